@@ -1,0 +1,40 @@
+/** One line of a plan. */
+export interface Change {
+  action: 'create' | 'update' | 'replace' | 'delete';
+  /** Such as `node`, `network`, `security-rule`, `volume` or `addon`. */
+  kind: string;
+  name: string;
+  /** The role and hostname of the node concerned, if any. */
+  role?: string;
+  node?: string;
+  reason?: string;
+  fields?: FieldChange[];
+}
+
+export interface FieldChange {
+  name: string;
+  from?: string;
+  to?: string;
+}
+
+/** One quota, and what the change asks of it. */
+export interface Usage {
+  /** Such as `cores`, `ram` (MiB), `instances` or `floating-ips`. */
+  resource: string;
+  /** What the change adds at its peak. */
+  needed: number;
+  /** What the whole project uses now. */
+  used: number;
+  /** Absent when there is none. */
+  limit?: number;
+}
+
+export interface Plan {
+  cluster: string;
+  /** Empty when the cluster is as the file says. */
+  changes: Change[];
+  warnings: string[];
+  usage: Usage[];
+  /** The size of the cluster after the change. Cores and memory are absent for existing machines. */
+  totals: { nodes: number; cores?: number; memoryMiB?: number };
+}

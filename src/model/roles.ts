@@ -1,0 +1,77 @@
+import type { RoleSpec, VolumeSpec } from '../spec/roles.js';
+import type { Spec } from '../spec/schema.js';
+
+/** A role with every default filled in. */
+export interface Role {
+  name: string;
+  count: number;
+  controlPlane: boolean;
+  hostnameFormat: string;
+  /** The entries of all its removal policies. */
+  removals: string[];
+  removalMode: 'append' | 'update';
+  flavor: string | undefined;
+  image: string | undefined;
+  availabilityZones: string[];
+  antiAffinity: 'none' | 'soft' | 'hard';
+  labels: Record<string, string>;
+  taints: string[];
+  kubelet: Spec['kubelet'];
+  rootVolume: VolumeSpec | undefined;
+  dataVolumes: VolumeSpec[];
+  maxUnavailable: number;
+}
+
+export const ROLE_LABEL = 'overkube/role';
+const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
+
+function storageRole(kind: string): RoleSpec {
+  return {
+    count: 0,
+    labels: { 'overkube/storage': kind },
+    taints: [`overkube/storage=${kind}:NoSchedule`],
+    dataVolumes: [{ size: 10 }],
+  };
+}
+
+const BUILT_IN = new Map<string, RoleSpec>([
+  ['Controller', { controlPlane: true }],
+  ['Compute', { hostnameFormat: '%stackname%-novacompute-%index%' }],
+  ['BlockStorage', storageRole('block')],
+  ['ObjectStorage', storageRole('object')],
+  ['CephStorage', storageRole('ceph')],
+]);
+
+function resolveRole(spec: Spec, name: string, given: RoleSpec): Role {
+  const stock = BUILT_IN.get(name) ?? {};
+  const controlPlane = given.controlPlane ?? stock.controlPlane ?? false;
+  return {
+    name,
+    count: given.count ?? stock.count ?? 1,
+    controlPlane,
+    hostnameFormat: given.hostnameFormat ?? stock.hostnameFormat ?? `%stackname%-${name.toLowerCase()}-%index%`,
+    removals: (given.removalPolicies ?? []).flatMap((policy) => policy.resource_list),
+    removalMode: given.removalPoliciesMode ?? 'append',
+    flavor: given.flavor ?? spec.flavor,
+    image: given.image ?? spec.image,
+    availabilityZones: given.availabilityZones ?? [],
+    antiAffinity: given.antiAffinity ?? (controlPlane ? 'soft' : 'none'),
+    labels: { ...stock.labels, ...given.labels, [ROLE_LABEL]: name },
+    taints: given.taints ?? stock.taints ?? (controlPlane ? [CONTROL_PLANE_TAINT] : []),
+    kubelet: { ...spec.kubelet, ...given.kubelet },
+    rootVolume: given.rootVolume,
+    dataVolumes: given.dataVolumes ?? stock.dataVolumes ?? [],
+    maxUnavailable: given.maxUnavailable ?? spec.maxUnavailable,
+  };
+}
+
+/** The built-in roles in their usual order, then the others in the file's. */
+export function rolesOf(spec: Spec): Role[] {
+  const given = new Map(Object.entries(spec.roles));
+  const names = new Set([
+    ...(spec.builtInRoles ? BUILT_IN.keys() : []),
+    ...given.keys(),
+    ...(spec.hosts ?? []).map((host) => host.role),
+  ]);
+  return [...names].map((name) => resolveRole(spec, name, given.get(name) ?? {}));
+}

@@ -1,0 +1,85 @@
+// What is known about a live cluster, wherever its machines come from.
+import type { Role } from './roles.js';
+
+/** A node that the file asks for. */
+export interface Member {
+  role: Role;
+  index: number;
+  hostname: string;
+}
+
+/** Small facts that the lifecycle stores with a machine or with the cluster. */
+export type Notes = Record<string, string>;
+
+/** Notes to set; `undefined` removes one. */
+export type NoteEdits = Record<string, string | undefined>;
+
+/** A machine that belongs to the cluster. */
+export interface Machine {
+  /** The server's id. For a missing server, the id of what is left of it. */
+  id: string;
+  role: string;
+  index: number;
+  hostname: string;
+  controlPlane: boolean;
+  /** `missing`: its port is there and its server is not, because that was deleted or never made. */
+  state: 'building' | 'active' | 'stopped' | 'error' | 'deleting' | 'missing';
+  /** The cloud's own reason for `error`. */
+  fault?: string;
+  /** Its address on the nodes' network. */
+  address?: string;
+  /** Where SSH reaches it without a hop through a controller, if anywhere. */
+  access?: { address: string; port: number };
+  /** Nova's id for it, where it is a server. */
+  serverId?: string;
+  /** Keys of up to 40 characters, values of up to 255. */
+  notes: Notes;
+}
+
+/** What cannot be derived from the file or the machines. */
+export interface ClusterRecord {
+  /** Random, and fixed for the cluster's life. */
+  id: string;
+  /** Retired indices by role name. */
+  retired: Record<string, number[]>;
+  /** Keys of up to 12 characters, values of up to 255. Space is tight: keep them few and short. */
+  notes: Notes;
+}
+
+export interface Endpoint {
+  /** `address`: something that the user runs, or a sole controller's own address. */
+  kind: 'virtual-ip' | 'octavia' | 'address';
+  /** What the nodes use. */
+  address: string;
+  /** What clients use. */
+  publicAddress: string;
+}
+
+/** What the nodes share, once it exists. */
+export interface Foundation {
+  endpoint: Endpoint;
+  /** Unknown for existing machines, where each host's own is used. */
+  mtu?: number;
+  /** The range of the nodes' subnet. */
+  cidr?: string;
+  subnetId?: string;
+  externalNetworkId?: string;
+}
+
+/** What the cloud offers to the cloud provider inside the cluster. */
+export interface CloudOffer {
+  /** The Octavia provider to use, absent without Octavia. */
+  octaviaProvider?: string;
+  /** Absent without Cinder. */
+  cinder?: { zones: string[]; microversion: string };
+  computeZones: string[];
+}
+
+export function nodeKey(node: Member | Machine): string {
+  return `${typeof node.role === 'string' ? node.role : node.role.name}/${node.index}`;
+}
+
+/** The name under which the cloud controller and CSI mark what they make. No two clusters share it. */
+export function providerClusterName(name: string, id: string): string {
+  return `${name.toLowerCase()}-${id}`;
+}

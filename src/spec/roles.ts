@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { flag, integer, line, MAX_COUNT, matching, passThrough, text } from './scalars.js';
+
+const WORD = '[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?';
+const KEY = `([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?${WORD}`;
+
+export const roleName = matching(/^[A-Za-z]([\w-]{0,61}[A-Za-z0-9])?$/, 'a name of letters, digits, - and _');
+
+const volume = z.strictObject({
+  size: integer(1, 1_000_000).describe('Size in GiB.'),
+  type: line.optional().describe("Cinder volume type. The default is the cloud's."),
+  availabilityZone: line.optional().describe("Cinder zone. The default is the server's zone, where Cinder has it."),
+});
+
+export const roleSchema = z.strictObject({
+  count: integer(0, MAX_COUNT).optional().describe('Number of nodes. The default is 1, and 0 for the storage roles.'),
+  controlPlane: flag.optional().describe('Whether the nodes run the control plane. True by default for Controller.'),
+  hostnameFormat: text
+    .optional()
+    .describe("Name of each node, with `%stackname%` and `%index%` filled in. `''` gives generated names."),
+  removalPolicies: z
+    .array(
+      z.strictObject({ resource_list: z.array(line).max(MAX_COUNT).describe('Indices, hostnames or server ids.') }),
+    )
+    .optional()
+    .describe('Nodes to remove. Their indices are retired.'),
+  removalPoliciesMode: z
+    .enum(['append', 'update'])
+    .optional()
+    .describe('`append` (the default) retires indices for good; `update` only while they are listed.'),
+  flavor: line.optional().describe('Flavor, by name or id. A change replaces the nodes.'),
+  image: line.optional().describe('Image, by name or id. A change replaces the nodes.'),
+  availabilityZones: z.array(line).optional().describe('Compute zones, given to new nodes in turn by index.'),
+  antiAffinity: z
+    .enum(['none', 'soft', 'hard'])
+    .optional()
+    .describe('Whether servers avoid sharing a hypervisor. The default is `soft` for controllers, else `none`.'),
+  labels: z
+    .record(
+      matching(new RegExp(`^${KEY}$`), 'a Kubernetes label key'),
+      matching(new RegExp(`^(${WORD})?$`), 'a Kubernetes label value: up to 63 letters, digits, -, _ and .'),
+    )
+    .optional()
+    .describe('Node labels.'),
+  taints: z
+    .array(
+      matching(
+        new RegExp(`^${KEY}(=(${WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)$`),
+        'a taint such as dedicated=db:NoSchedule',
+      ),
+    )
+    .optional()
+    .describe('Node taints, as `key=value:Effect`. They replace the default taint of controllers and storage roles.'),
+  kubelet: passThrough.optional().describe('KubeletConfiguration fields, laid over the top-level `kubelet`.'),
+  rootVolume: volume.optional().describe('Boot from a Cinder volume, which is deleted with its server.'),
+  dataVolumes: z
+    .array(volume)
+    .max(20)
+    .optional()
+    .describe(
+      'Raw Cinder volumes for each node, deleted only with `--delete-volumes`. Storage roles get one of 10 GiB.',
+    ),
+  maxUnavailable: integer(1, MAX_COUNT)
+    .optional()
+    .describe('How many workers of this role a roll takes down at once. The default is the top-level value.'),
+});
+
+export type RoleSpec = z.output<typeof roleSchema>;
+export type VolumeSpec = z.output<typeof volume>;

@@ -1,0 +1,65 @@
+// What runs on the nodes, and where it is downloaded from.
+import { z } from 'zod';
+import { dnsLabel, httpUrl, line, matching, passThrough, text } from './scalars.js';
+
+function component(name: string): z.ZodType<{ extraArgs: Record<string, string> }> {
+  const flagName = matching(/^[a-z][a-z0-9-]*$/, 'a flag name without the leading dashes');
+  return z
+    .strictObject({ extraArgs: z.record(flagName, text).default({}).describe('Flags, without the leading dashes.') })
+    .prefault({})
+    .describe(`Settings of ${name}.`);
+}
+
+const controlPlaneFile = z
+  .strictObject({
+    name: matching(/^\w[\w.-]{0,99}$/, 'a plain file name').describe('Its name under `/etc/kubernetes/extra`.'),
+    content: text.optional().describe('Its text.'),
+    source: line.optional().describe('A local file to read its text from instead.'),
+  })
+  .refine((file) => (file.content === undefined) !== (file.source === undefined), 'needs one of content and source');
+
+export const controlPlaneSchema = z.strictObject({
+  apiServer: component('kube-apiserver'),
+  controllerManager: component('kube-controller-manager'),
+  scheduler: component('kube-scheduler'),
+  etcd: component('etcd'),
+  files: z
+    .array(controlPlaneFile)
+    .default([])
+    .describe('Files that the control plane reads in `/etc/kubernetes/extra`. It may write to `/var/log/kubernetes`.'),
+});
+
+export const mirrorsSchema = z.strictObject({
+  apt: httpUrl.optional().describe("Replaces the image's package archive, such as `http://deb.debian.org/debian`."),
+  aptSecurity: httpUrl.optional().describe("Replaces the image's security archive. The default is `apt`'s value."),
+  kubernetes: httpUrl.optional().describe('Replaces `https://dl.k8s.io`.'),
+  github: httpUrl.optional().describe('Replaces `https://github.com`, for the CNI plugins, containerd and runc.'),
+  helm: httpUrl.optional().describe('Replaces `https://get.helm.sh`.'),
+  registries: z
+    .record(matching(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry host such as registry.k8s.io'), httpUrl)
+    .default({})
+    .describe('Image registry to the URL of its mirror.'),
+});
+
+export const proxySchema = z.strictObject({
+  http: httpUrl.optional().describe('Proxy for HTTP.'),
+  https: httpUrl.optional().describe('Proxy for HTTPS. The default is the one for HTTP.'),
+  noProxy: z
+    .array(matching(/^[\w.*/:-]+$/, 'a host, a domain or an address range'))
+    .default([])
+    .describe("Reached directly, besides the cluster's own addresses."),
+});
+
+export const addonSchema = z
+  .strictObject({
+    name: dnsLabel.describe('Its name, and for a chart the name of the release.'),
+    manifest: line.optional().describe('A local YAML file, or an http(s) URL that a controller downloads.'),
+    chart: line.optional().describe('A Helm chart: its name in `repo`, an `oci://` or http(s) URL, or a local `.tgz`.'),
+    repo: httpUrl.optional().describe("The chart's repository."),
+    version: line.optional().describe("The chart's version."),
+    namespace: dnsLabel.default('default').describe('Where the release goes, and objects that name no namespace.'),
+    values: passThrough.default({}).describe("The chart's values."),
+  })
+  .refine((addon) => (addon.manifest === undefined) !== (addon.chart === undefined), 'needs one of manifest and chart');
+
+export type AddonSpec = z.output<typeof addonSchema>;
