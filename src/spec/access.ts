@@ -71,6 +71,9 @@ export const apiSchema = z.strictObject({
   address: hostOrAddress
     .optional()
     .describe('With `hosts`: where the API is reached. A balancer of your own, or with `virtual-ip` a free address.'),
+  publicAddress: hostOrAddress
+    .optional()
+    .describe('With `hosts`: where clients reach the API, such as a floating IP. The default is `address`.'),
   extraNames: z
     .array(matching(/^(\*\.)?[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/, 'a lower-case DNS name or an IPv4 address'))
     .default([])
@@ -82,6 +85,7 @@ export const hostSchema = z.strictObject({
   address: hostOrAddress.describe('Where SSH reaches it.'),
   port: port.default(22).describe('Its SSH port.'),
   internalAddress: ipAddress.optional().describe('Where the other nodes reach it. The default is `address`.'),
+  viaController: flag.default(false).describe('Reach it through a controller, at its internal address.'),
   role: roleName.describe('Its role.'),
   index: integer(0, MAX_COUNT * 1000)
     .optional()
