@@ -1,0 +1,6 @@
+export * from './cluster.js';
+export * from './kubernetes.js';
+export * from './lab.js';
+export * from './process.js';
+export * from './proxy.js';
+export * from './scenario.js';
