@@ -33,6 +33,8 @@ export interface Intent {
   deletingFirst: Machine[];
   /** Whether data volumes that no member wants are deleted, or kept with a warning. */
   deleteVolumes: boolean;
+  /** The retired indices at the end, so that a record which would not fit is refused in time. */
+  retired?: ClusterRecord['retired'];
 }
 
 export interface Review {

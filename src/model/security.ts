@@ -1,0 +1,109 @@
+// What traffic the nodes accept. Every node is in exactly one of two groups.
+import ipaddr from 'ipaddr.js';
+import type { SecurityRuleSpec } from '../spec/access.js';
+import type { Spec } from '../spec/schema.js';
+
+export const GROUPS = ['controllers', 'workers'] as const;
+export type Group = (typeof GROUPS)[number];
+
+export const API_PORT = 6443;
+export const WORLD = '0.0.0.0/0';
+const VRRP = '112';
+const IP_IN_IP = '4';
+const ESP = '50';
+
+export interface Rule {
+  to: Group;
+  /** A group or an address range. */
+  from: string;
+  /** A name or an IP protocol number; `any` for all. */
+  protocol: string;
+  /** The first and last port. Absent for all. */
+  ports?: [number, number];
+}
+
+export interface Surroundings {
+  /** The range of the nodes' subnet, where balancers also sit. */
+  cidr: string;
+  endpoint: 'virtual-ip' | 'octavia';
+  /** Whether SSH reaches workers without a hop through a controller. */
+  direct: boolean;
+}
+
+function allow(to: readonly Group[], from: readonly string[], protocol: string, first?: number, last = first): Rule[] {
+  const ports: Rule['ports'] = first === undefined || last === undefined ? undefined : [first, last];
+  return to.flatMap((group) => from.map((source) => ({ to: group, from: source, protocol, ports })));
+}
+
+function amongNodes(cni: Spec['cni']): Rule[] {
+  if (cni === 'flannel') {
+    return [
+      ...allow(['controllers'], ['controllers'], 'tcp', 2379, 2380),
+      ...allow(GROUPS, GROUPS, 'tcp', 10250),
+      ...allow(GROUPS, GROUPS, 'udp', 8472),
+    ];
+  }
+  // The ports of the user's pod network are unknown, so only etcd is kept from the workers.
+  return [
+    ...allow(GROUPS, ['controllers'], 'any'),
+    ...allow(['workers'], ['workers'], 'any'),
+    ...allow(['controllers'], ['workers'], 'tcp', 1, 2378),
+    ...allow(['controllers'], ['workers'], 'tcp', 2381, 65535),
+    ...['udp', 'icmp', IP_IN_IP, ESP].flatMap((protocol) => allow(['controllers'], ['workers'], protocol)),
+  ];
+}
+
+function sshSources({ ssh }: Spec, cidr: string): string[] {
+  if (!ssh.bastion) return ssh.allowedCidrs;
+  // A bastion on the nodes' subnet connects from an address there, whatever address it is reached at.
+  const own = ipaddr.IPv4.isValidFourPartDecimal(ssh.bastion.address) ? [`${ssh.bastion.address}/32`] : [];
+  return [...ssh.allowedCidrs, cidr, ...own];
+}
+
+function portRange({ ports }: SecurityRuleSpec): number[] {
+  return ports?.split('-').map(Number) ?? [];
+}
+
+function fromFile(rule: SecurityRuleSpec): Rule[] {
+  const [first, last] = portRange(rule);
+  const to = rule.to === 'all' ? GROUPS : [rule.to];
+  return allow(to, rule.from === 'cluster' ? GROUPS : [rule.from], rule.protocol, first, last);
+}
+
+/** Says why a rule of the file cannot be made, if it cannot. */
+export function ruleFault(rule: SecurityRuleSpec): string | undefined {
+  const [first, last = first] = portRange(rule);
+  if (first === undefined || last === undefined) return undefined;
+  if (rule.protocol !== 'tcp' && rule.protocol !== 'udp') return 'only tcp and udp have ports';
+  return first >= 1 && first <= last && last <= 65535 ? undefined : 'ports run upwards from 1 to 65535';
+}
+
+/** Also the rule's identity: two rules that read the same let the same traffic in. */
+export function describeRule({ to, from, protocol, ports }: Rule): string {
+  const everyPort = !ports || (ports[0] === 1 && ports[1] === 65535);
+  return `${protocol}${everyPort ? '' : ` ${[...new Set(ports)].join('-')}`} from ${from} to ${to}`;
+}
+
+export function securityRules(spec: Spec, { cidr, endpoint, direct }: Surroundings): Rule[] {
+  const rules = [
+    ...amongNodes(spec.cni),
+    ...allow(['controllers'], spec.api.allowedCidrs, 'tcp', API_PORT),
+    ...allow(['controllers'], endpoint === 'octavia' ? [cidr] : GROUPS, 'tcp', API_PORT),
+    ...(endpoint === 'virtual-ip' ? allow(['controllers'], ['controllers'], VRRP) : []),
+    ...allow(direct ? GROUPS : ['controllers'], sshSources(spec, cidr), 'tcp', 22),
+    ...allow(GROUPS, ['controllers'], 'tcp', 22),
+    // What a Service's balancer needs: the NodePorts, and kube-proxy's health check.
+    ...['tcp', 'udp'].flatMap((protocol) => allow(GROUPS, [cidr], protocol, 30000, 32767)),
+    ...allow(GROUPS, [cidr], 'tcp', 10256),
+    ...spec.network.securityRules.flatMap(fromFile),
+  ];
+  return [...new Map(rules.map((rule) => [describeRule(rule), rule])).values()];
+}
+
+export function exposureWarnings(spec: Spec): string[] {
+  const open = [
+    ...(spec.api.allowedCidrs.includes(WORLD) ? [['The Kubernetes API', 'api']] : []),
+    ...(spec.ssh.allowedCidrs.includes(WORLD) ? [['SSH', 'ssh']] : []),
+  ];
+  return open.map(([what, key]) => `${what} is open to every address. Limit it with ${key}.allowedCidrs.`);
+}
