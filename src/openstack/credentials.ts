@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import type { Cloud } from './cloud.js';
+import { CloudError, hasStatus } from './errors.js';
+import type { CloudSettings } from './settings-types.js';
+
+const MAX_CREATE_TRIES = 5;
+
+export interface ApplicationCredential {
+  id: string;
+  name: string;
+  description: string;
+}
+
+export interface NewCredential extends ApplicationCredential {
+  /** Keystone shows it only once. */
+  secret: string;
+}
+
+const credential = z.object({
+  id: z.string(),
+  name: z.string(),
+  description: z
+    .string()
+    .nullish()
+    .transform((text) => text ?? ''),
+});
+const listed = credential.extend({ project_id: z.string().nullish() });
+const created = z.object({ application_credential: credential.extend({ secret: z.string() }) });
+
+const pathOf = (userId: string): string[] => ['users', userId, 'application_credentials'];
+
+/** The user's application credentials for this project. Those of other users cannot be seen. */
+export async function listCredentials(cloud: Cloud): Promise<ApplicationCredential[]> {
+  const all = await cloud.identity.list(pathOf(cloud.userId), 'application_credentials', listed);
+  return all
+    .filter(({ project_id }) => project_id === cloud.projectId)
+    .map(({ id, name, description }) => ({ id, name, description }));
+}
+
+/** False when it was already gone. Only an administrator may name a user other than the one logged in. */
+export function deleteCredential(cloud: Cloud, id: string, userId = cloud.userId): Promise<boolean> {
+  return cloud.identity.delete([...pathOf(userId), id]);
+}
+
+/**
+ * Creates a restricted credential with the user's roles. The name must be new, and the description is its mark:
+ * when the reply is lost so is the secret, and the credential of that name and mark is deleted and made again.
+ */
+export async function createCredential(
+  cloud: Cloud,
+  { name, description }: { name: string; description: string },
+): Promise<NewCredential> {
+  const body = { application_credential: { name, description, unrestricted: false } };
+  for (let tries = 1; ; tries++) {
+    try {
+      return (await cloud.identity.post(pathOf(cloud.userId), body, created)).application_credential;
+    } catch (error) {
+      // A conflict after a lost reply is the earlier try, which landed late.
+      const mayExist = (error instanceof CloudError && error.outcomeUnknown) || (tries > 1 && hasStatus(error, 409));
+      if (!mayExist || tries === MAX_CREATE_TRIES) throw error;
+      const lost = (await listCredentials(cloud)).find((one) => one.name === name && one.description === description);
+      if (lost) await deleteCredential(cloud, lost.id);
+    }
+  }
+}
+
+/** The same cloud, logged in to with this credential. */
+export function settingsWith(settings: CloudSettings, { id, secret }: { id: string; secret: string }): CloudSettings {
+  const auth = { method: 'applicationCredential', credential: { id }, secret } as const;
+  return { ...settings, source: `the application credential ${id}`, auth };
+}

@@ -1,0 +1,37 @@
+export type Env = Record<string, string | undefined>;
+
+export type ServiceType = 'identity' | 'compute' | 'network' | 'image' | 'volume' | 'loadBalancer';
+
+export type Domain = { id: string } | { name: string };
+
+/** A user or a project, in exactly one form. */
+export type InDomain = { id: string } | { name: string; domain: Domain };
+
+/** Without one, Keystone takes the user's default project. */
+export type Scope = { project: InDomain } | { trustId: string } | undefined;
+
+export type CloudAuth =
+  | { method: 'password'; user: InDomain; password: string; scope: Scope }
+  | { method: 'token'; token: string; scope: Scope }
+  | { method: 'applicationCredential'; credential: { id: string } | { name: string; user: InDomain }; secret: string };
+
+/** `ca`, `cert` and `key` are PEM text, not paths. */
+export interface TlsSettings {
+  ca?: string;
+  cert?: string;
+  key?: string;
+  verify: boolean;
+}
+
+export interface CloudSettings {
+  /** Where the settings came from, for messages: `cloud "x" in /etc/openstack/clouds.yaml`. */
+  source: string;
+  /** Keystone's URL, ending in `/v3`. */
+  authUrl: string;
+  auth: CloudAuth;
+  region?: string;
+  interface: 'public' | 'internal' | 'admin';
+  /** URLs to use instead of the catalog's. */
+  endpointOverrides: Partial<Record<ServiceType, string>>;
+  tls: TlsSettings;
+}

@@ -1,0 +1,36 @@
+export type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+
+export interface HttpRequest {
+  method: Method;
+  url: string;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body?: string;
+  timeoutSeconds: number;
+  signal?: AbortSignal;
+}
+
+export interface HttpReply {
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string | undefined>;
+  body: string;
+}
+
+/** One HTTP exchange: no retry and no redirect. Without a reply, it rejects with a `TransportError`. */
+export interface Transport {
+  send(request: HttpRequest): Promise<HttpReply>;
+}
+
+/** After `unreachable` and `tls` the service has surely not seen the request. After `lost` it may have. */
+export type TransportFailure = 'unreachable' | 'tls' | 'lost';
+
+export class TransportError extends Error {
+  override readonly name = 'TransportError';
+  readonly failure: TransportFailure;
+
+  constructor(failure: TransportFailure, message: string) {
+    super(message);
+    this.failure = failure;
+  }
+}
