@@ -1,0 +1,11 @@
+# The cluster that `npm run demo` builds in the lab. The demo makes the key.
+name: demo
+kubernetes: 1.34.3
+image: debian-12
+flavor: m1.small
+ssh:
+  user: debian
+  identityFile: ~/.ssh/overkube-lab
+roles:
+  Controller: { count: 1 }
+  Compute: { count: 2 }

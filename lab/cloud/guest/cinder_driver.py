@@ -1,0 +1,8 @@
+"""Cinder's own fake driver, except that making a volume from an image succeeds."""
+
+from cinder.tests.fake_driver import FakeLoggingVolumeDriver
+
+
+class Driver(FakeLoggingVolumeDriver):
+    def copy_image_to_volume(self, *args: object, **kwargs: object) -> None:
+        pass

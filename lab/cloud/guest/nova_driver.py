@@ -1,0 +1,196 @@
+"""Nova virt driver of the lab (compute_driver = lab.LabDriver).
+
+A server whose image has the property lab_node, which names a node image, is a real machine,
+started through node_runner.py. Any other server is only a record, as with the fake driver.
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+from nova import context as nova_context
+from nova import exception
+from nova.api.metadata import base as metadata
+from nova.compute import power_state
+from nova.network import model, neutron
+from nova.objects import Instance
+from nova.virt import configdrive, fake, hardware
+
+Context = nova_context.RequestContext
+
+RECORDS = "/lab/nova/servers.json"
+DRIVES = "/lab/drives"
+RUNNER = "/lab/run/node-runner.sock"
+
+
+def ask_runner(**request: object) -> str:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(RUNNER)
+        connection.sendall(json.dumps(request).encode() + b"\n")
+        reply = json.loads(connection.makefile("rb").readline())
+    if not reply["ok"]:
+        raise exception.NovaException(f"node {request['action']} failed: {reply['output'][-600:]}")
+    return reply["output"]
+
+
+def link_exists(name: str) -> bool:
+    return os.path.exists(f"/sys/class/net/{name}")
+
+
+def node_image(instance: Instance) -> str | None:
+    # image_meta drops properties that Nova does not know; system_metadata keeps them.
+    return instance.system_metadata.get("image_lab_node")
+
+
+def write_config_drive(
+    instance: Instance, network_info: model.NetworkInfo, files: list, admin_password: str | None
+) -> None:
+    drive = os.path.join(DRIVES, instance.uuid)
+    shutil.rmtree(drive, ignore_errors=True)
+    os.makedirs(drive)
+    if not configdrive.required_by(instance):
+        return
+    # Nova announces DHCP for any subnet with enable_dhcp. The lab has no DHCP agent, so the
+    # hint is dropped from a copy, and network_data.json then carries static addresses.
+    static = model.NetworkInfo.hydrate(network_info.json())
+    for vif in static:
+        for subnet in vif["network"]["subnets"]:
+            subnet["meta"].pop("dhcp_server", None)
+            # As a cloud's DHCP server would, name a resolver where the subnet has none.
+            subnet["dns"] = subnet["dns"] or [model.IP(address=os.environ["SERVICES"], type="dns")]
+    source = metadata.InstanceMetadata(
+        instance,
+        content=files,
+        network_info=static,
+        extra_md={"admin_pass": admin_password} if admin_password else None,
+    )
+    for name, data in source.metadata_for_config_drive():
+        path = os.path.join(drive, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data if isinstance(data, bytes) else data.encode())
+
+
+class LabDriver(fake.FakeDriver):
+    def init_host(self, host: str) -> None:
+        """The fake driver forgets its servers on restart; this one reads them back."""
+        super().init_host(host)
+        self.taps: dict[str, str] = {}  # server id -> host end of its link, for real machines only
+        if os.path.exists(RECORDS):
+            with open(RECORDS) as file:
+                for uuid, (name, state, tap) in json.load(file).items():
+                    self.instances[uuid] = fake.FakeInstance(name, state, uuid)
+                    if tap:
+                        self.taps[uuid] = tap
+
+    def _save(self) -> None:
+        with open(RECORDS + ".new", "w") as file:
+            json.dump(
+                {uuid: [record.name, record.state, self.taps.get(uuid)] for uuid, record in self.instances.items()},
+                file,
+            )
+        os.replace(RECORDS + ".new", RECORDS)
+
+    def _boot(self, instance: Instance, network_info: model.NetworkInfo) -> None:
+        (vif,) = network_info
+        tap, bridge = vif["devname"], vif["network"]["bridge"]
+        ask_runner(action="start", id=instance.uuid, image=node_image(instance), ifname=tap, mac=vif["address"])
+        # Neutron's agent sees the new link, makes the bridge, loads the security group and
+        # marks the port ACTIVE. Joining the bridge is Nova's part, and comes last.
+        ports = neutron.get_client(nova_context.get_admin_context(), admin=True)
+        end = time.monotonic() + fake.CONF.vif_plugging_timeout
+        while not (link_exists(bridge) and ports.show_port(vif["id"])["port"]["status"] == "ACTIVE"):
+            if time.monotonic() > end:
+                raise exception.VirtualInterfaceCreateException()
+            time.sleep(0.3)
+        subprocess.run(
+            ["ip", "link", "set", tap, "mtu", str(vif["network"]["meta"]["mtu"]), "master", bridge], check=True
+        )
+
+    def spawn(
+        self,
+        context: Context,
+        instance: Instance,
+        image_meta: object,
+        injected_files: list,
+        admin_password: str | None,
+        allocations: dict,
+        network_info: model.NetworkInfo,
+        block_device_info: dict | None = None,
+        power_on: bool = True,
+        accel_info: list | None = None,
+    ) -> None:
+        if node_image(instance):
+            if len(network_info) != 1:
+                raise exception.BuildAbortException(
+                    instance_uuid=instance.uuid, reason="a lab node takes exactly one port"
+                )
+            self.taps[instance.uuid] = network_info[0]["devname"]
+            write_config_drive(instance, network_info, injected_files, admin_password)
+            if power_on:
+                self._boot(instance, network_info)
+        super().spawn(
+            context,
+            instance,
+            image_meta,
+            injected_files,
+            admin_password,
+            allocations,
+            network_info,
+            block_device_info,
+            power_on,
+            accel_info,
+        )
+        self._save()
+
+    # Rebuild needs no method: Nova's default is power_off, destroy, spawn.
+    def destroy(
+        self, context: Context, instance: Instance, network_info: model.NetworkInfo | None, *_: object, **__: object
+    ) -> None:
+        if instance.uuid in self.taps:
+            ask_runner(action="stop", id=instance.uuid, keep=False)
+            shutil.rmtree(os.path.join(DRIVES, instance.uuid), ignore_errors=True)
+            self.taps.pop(instance.uuid, None)
+        for vif in network_info or []:
+            self._interfaces.pop(vif["id"], None)
+        self.instances.pop(instance.uuid, None)
+        self._save()
+
+    def power_off(self, instance: Instance, timeout: int = 0, retry_interval: int = 0) -> None:
+        if instance.uuid in self.taps:
+            ask_runner(action="stop", id=instance.uuid, keep=True)
+        super().power_off(instance, timeout, retry_interval)
+        self._save()
+
+    def power_on(
+        self, context: Context, instance: Instance, network_info: model.NetworkInfo, *_: object, **__: object
+    ) -> None:
+        if instance.uuid in self.taps and not link_exists(self.taps[instance.uuid]):
+            self._boot(instance, network_info)
+        super().power_on(context, instance, network_info)
+        self._save()
+
+    def reboot(
+        self, context: Context, instance: Instance, network_info: model.NetworkInfo, *_: object, **__: object
+    ) -> None:
+        self.power_off(instance)
+        self.power_on(context, instance, network_info)
+
+    def resume_state_on_host_boot(
+        self, context: Context, instance: Instance, network_info: model.NetworkInfo, *_: object, **__: object
+    ) -> None:
+        self.power_on(context, instance, network_info)
+
+    def get_info(self, instance: Instance, use_cache: bool = True) -> hardware.InstanceInfo:
+        info = super().get_info(instance, use_cache)
+        if instance.uuid in self.taps and not link_exists(self.taps[instance.uuid]):
+            info.state = power_state.SHUTDOWN
+        return info
+
+    def get_console_output(self, context: Context, instance: Instance) -> bytes | str:
+        if instance.uuid in self.taps:
+            return ask_runner(action="console", id=instance.uuid).encode()  # Nova takes a str for Latin-1
+        return super().get_console_output(context, instance)

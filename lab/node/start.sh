@@ -1,0 +1,50 @@
+#!/bin/bash
+# start.sh ID IMAGE IFNAME MAC
+# Powers a node on. On return, IFNAME exists in the lab's network and the node is booting.
+. "$(dirname "$0")/lib.sh"
+[ $# = 4 ] || die "usage: start.sh ID IMAGE IFNAME MAC"
+id=$1 image=$BUILT/node-images/$2 ifname=$3 mac=${4,,}
+dir=$LAB_WORK/nodes/$id
+
+check_name ID "$id"
+check_name IMAGE "$2"
+[[ $ifname =~ ^[A-Za-z0-9][A-Za-z0-9._-]{0,14}$ ]] || die "bad IFNAME: '$ifname'"
+[[ $mac =~ ^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$ ]] || die "bad MAC: '$mac'"
+[ -d "$image" ] || die "no node image $2: run lab/lab build $2"
+
+lock_node "$id"
+! alive "$dir/supervisor.pid" || die "node $id is already running"
+! ip -n "$NETNS" link show dev "$ifname" &>/dev/null || die "$ifname already exists in $NETNS"
+remove_node_cgroups "$dir"
+
+# The disk is an overlay on the image, except for /var, which is an ext4 file
+# system in a sparse file. containerd cannot put its overlays on an overlay, and
+# kubelet would evict pods whenever the host's disk had under 15% free.
+if [ ! -L "$dir/image" ]; then
+  image=$(realpath "$image")
+  rm -rf "$dir"/{upper,overlay-state,var.ext4}
+  mkdir -p "$dir"/{upper,overlay-state,root,var}
+  truncate -s 20G "$dir/var.ext4"
+  mkfs.ext4 -q -m 0 -O ^has_journal -d "$image/var" "$dir/var.ext4"
+  ln -s "$image" "$dir/image"
+fi
+
+# The node's cgroups sit below the caller's, so the caller's limits still hold.
+own_cgroups | while read -r mount path; do
+  echo "$mount$path/oknode-$id-$$"
+done >"$dir/cgroups"
+
+rm -f "$dir/booting"
+setsid unshare --mount --net --propagation slave \
+  bash "$LAB/node/run.sh" "$id" "$ifname" "$mac" \
+  </dev/null >>"$dir/console.log" 2>&1 9>&- &
+supervisor=$!
+write_pid "$dir/supervisor.pid" $supervisor
+
+settled() { [ -e "$dir/booting" ] || ! alive "$dir/supervisor.pid"; }
+POLL=0.05 wait_for 60 settled || true
+if [ ! -e "$dir/booting" ]; then
+  remove_node_cgroups "$dir"
+  tail -5 "$dir/console.log" >&2
+  die "node $id did not start"
+fi
