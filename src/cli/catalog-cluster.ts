@@ -1,0 +1,190 @@
+// The commands that work on a cloud or a cluster.
+import { Argument, Option } from 'commander';
+import { type Definition, JSON_RESULT } from './definition.js';
+import { parseCount, parseDuration } from './flags.js';
+
+const NODE = new Argument('<node>', "The node's hostname, as status lists it");
+const UNTIL = new Option('--until <stage>', 'Stop when the servers are ACTIVE, before any SSH').choices(['machines']);
+const DELETE_VOLUMES = new Option('--delete-volumes', 'Delete the data volumes that no node wants any more');
+const EVENTS = new Option('--json', 'Print the plan, events and result as lines of JSON');
+const CHANGING = [
+  new Option('-y, --yes', 'Do not ask; needed without a terminal'),
+  EVENTS,
+  new Option('--trace <file>', 'Write a timeline that Perfetto opens'),
+];
+
+const BUILD: Definition[] = [
+  {
+    name: 'init',
+    summary: 'Write a cluster.yaml from what your cloud offers',
+    details:
+      'It asks what the flags do not answer, and finds or makes an SSH key. It changes nothing in the cloud. With -f, it writes that file.',
+    options: [
+      new Option('--image <image>', 'Image of the nodes'),
+      new Option('--flavor <flavor>', 'Flavor of the nodes'),
+      new Option('--network <network>', 'An existing network for the nodes, or "new"'),
+      new Option('--external-network <network>', 'The network of floating IPs'),
+      new Option('--controllers <count>', 'Number of controllers').argParser(parseCount),
+      new Option('--workers <count>', 'Number of workers').argParser(parseCount),
+      new Option('--ssh-key <file>', 'Private key; it is made if it is not there'),
+      new Option('--allow <ranges...>', 'Where SSH and API requests may come from'),
+      new Option('-y, --yes', 'Take the default for every question left'),
+      new Option('--force', 'Replace the file if it exists'),
+    ],
+    examples: ['overkube init', 'overkube init --name demo --image debian-12 --flavor m1.small --yes'],
+    load: async () => (await import('./commands/init.js')).init,
+  },
+  {
+    name: 'plan',
+    summary: 'Show what apply would change',
+    details: 'It checks quotas, images, flavors, versions and quorum, and changes nothing.',
+    options: [
+      JSON_RESULT,
+      new Option('--detailed-exitcode', 'Exit with 2 if changes are pending'),
+      UNTIL,
+      DELETE_VOLUMES,
+    ],
+    examples: ['overkube plan', 'overkube plan -f cluster.yaml -f production.yaml --detailed-exitcode'],
+    load: async () => (await import('./commands/plan.js')).planCommand,
+  },
+  {
+    name: 'apply',
+    summary: 'Make the cluster what the file says',
+    details: 'It shows the plan and asks first. A run that was cut off goes on when it is run again.',
+    options: [...CHANGING, UNTIL, DELETE_VOLUMES],
+    examples: ['overkube apply', 'overkube apply --yes --trace apply.json'],
+    load: async () => (await import('./commands/apply.js')).applyCommand,
+  },
+  {
+    name: 'destroy',
+    summary: 'Delete the cluster',
+    details: 'It deletes only what bears the mark of the cluster, and with --name it needs no file.',
+    options: [...CHANGING, new Option('--delete-volumes', 'Also delete data volumes and PersistentVolumes')],
+    examples: ['overkube destroy', 'overkube destroy --name demo --cloud mycloud --yes'],
+    load: async () => (await import('./commands/destroy.js')).destroyCommand,
+  },
+];
+
+const USE: Definition[] = [
+  {
+    name: 'status',
+    summary: 'Say whether the cluster is healthy, and if not, why',
+    details: 'Each problem comes with the command that mends it.',
+    options: [JSON_RESULT, new Option('--detailed-exitcode', 'Exit with 2 if the cluster is not healthy')],
+    examples: ['overkube status', "overkube status --json | jq -r '.nodes[].hostname'"],
+    load: async () => (await import('./commands/status.js')).statusCommand,
+  },
+  {
+    name: 'kubeconfig',
+    summary: "Print, write or merge an administrator's kubeconfig",
+    options: [
+      new Option('-o, --output <file>', 'Write it to a file that only you can read'),
+      new Option('--merge', 'Add it to your kubeconfig, keeping other contexts'),
+      new Option('--lifetime <time>', 'Make it expire after a time such as 8h').argParser(parseDuration),
+    ],
+    examples: ['overkube kubeconfig --merge', 'overkube kubeconfig --lifetime 8h --output demo.kubeconfig'],
+    load: async () => (await import('./commands/kubeconfig.js')).kubeconfigCommand,
+  },
+  {
+    name: 'ssh',
+    summary: 'Open a shell on a node, or run a command there',
+    details: "As with ssh, the node's shell reads the words, and the exit status is the command's.",
+    arguments: [NODE, new Argument('[command...]', 'The command, after --')],
+    examples: ['overkube ssh demo-controller-0', 'overkube ssh demo-novacompute-0 -- df -h'],
+    load: async () => (await import('./commands/ssh.js')).sshCommand,
+  },
+  {
+    name: 'logs',
+    summary: "Print a node's console, cloud-init and kubelet logs",
+    arguments: [NODE],
+    options: [JSON_RESULT],
+    examples: ['overkube logs demo-novacompute-0 | less'],
+    load: async () => (await import('./commands/logs.js')).logsCommand,
+  },
+  {
+    name: 'list',
+    summary: "List the project's clusters",
+    details: 'It needs no file.',
+    options: [JSON_RESULT],
+    examples: ['overkube list --cloud mycloud'],
+    load: async () => (await import('./commands/list.js')).listCommand,
+  },
+];
+
+const MAINTAIN: Definition[] = [
+  {
+    name: 'node',
+    summary: 'Remove or replace one node',
+    examples: ['overkube node remove demo-novacompute-1'],
+    commands: (['remove', 'replace'] as const).map((action) => ({
+      name: action,
+      summary: action === 'remove' ? 'Remove this node, and lower the count' : 'Replace this node with a new one',
+      details: 'It shows the plan, and once you agree it edits the file, comments kept, and applies it.',
+      arguments: [NODE],
+      options: [...CHANGING, UNTIL, DELETE_VOLUMES],
+      examples: [`overkube node ${action} demo-novacompute-1`],
+      load: async () => (await import('./commands/node.js')).nodeCommand(action),
+    })),
+  },
+  {
+    name: 'backup',
+    summary: "Save etcd and the cluster's keys to one archive",
+    details: 'The archive holds every Secret, and only you can read it.',
+    arguments: [new Argument('[file]', 'Where to write it (default: NAME-TIME.tar.gz)')],
+    options: [EVENTS],
+    examples: ['overkube backup', 'overkube backup /srv/backups/demo.tar.gz'],
+    load: async () => (await import('./commands/backup.js')).backupCommand,
+  },
+  {
+    name: 'restore',
+    summary: 'Bring the control plane back from a backup',
+    arguments: [new Argument('<file>', 'An archive that backup wrote')],
+    options: CHANGING,
+    examples: ['overkube restore demo.tar.gz'],
+    load: async () => (await import('./commands/backup.js')).restoreCommand,
+  },
+  {
+    name: 'certs',
+    summary: "Show when the control plane's certificates expire, or renew them",
+    options: [JSON_RESULT],
+    examples: ['overkube certs', 'overkube certs renew'],
+    load: async () => (await import('./commands/certs.js')).certsCommand,
+    commands: [
+      {
+        name: 'renew',
+        summary: 'Renew the certificates, one controller at a time',
+        options: [JSON_RESULT],
+        examples: ['overkube certs renew'],
+        load: async () => (await import('./commands/certs.js')).renewCommand,
+      },
+    ],
+  },
+  {
+    name: 'credential',
+    summary: "Rotate the cluster's own cloud credential",
+    examples: ['overkube credential rotate'],
+    commands: [
+      {
+        name: 'rotate',
+        summary: 'Give the cluster a new application credential, then delete the old',
+        options: [EVENTS],
+        examples: ['overkube credential rotate'],
+        load: async () => (await import('./commands/credential.js')).rotateCommand,
+      },
+    ],
+  },
+  {
+    name: 'unlock',
+    summary: 'Release the lock of a run that has died',
+    details: 'A holder that is still alive stops when it finds its lock gone.',
+    options: [new Option('-y, --yes', 'Accepted, though unlock asks nothing').hideHelp()],
+    examples: ['overkube unlock'],
+    load: async () => (await import('./commands/unlock.js')).unlockCommand,
+  },
+];
+
+export const CLUSTER_COMMANDS: Definition[] = [
+  ...BUILD.map((command) => ({ ...command, group: 'Build:' })),
+  ...USE.map((command) => ({ ...command, group: 'Use:' })),
+  ...MAINTAIN.map((command) => ({ ...command, group: 'Maintain:' })),
+];

@@ -1,0 +1,77 @@
+// What apply, destroy, restore and the node commands share: show the plan, ask, and account for the time.
+import { open } from 'node:fs/promises';
+import { createInterface } from 'node:readline';
+import { OverkubeError } from '../core/errors.js';
+import type { Confirmable, Options, Outcome } from '../lifecycle/types.js';
+import type { Plan } from '../model/change.js';
+import { type Invocation, interruption } from './invocation.js';
+import { isInteractive } from './terminal.js';
+import { planView } from './view/plan.js';
+import { duration } from './view/text.js';
+import { chromeTrace, timeSpentView } from './view/timeline.js';
+
+interface Wording {
+  question: string;
+  /** What to say afterwards, given how long it took. */
+  done(time: string): string;
+  unchanged: string;
+}
+
+async function ask(cli: Invocation, question: string): Promise<boolean> {
+  if (!isInteractive(cli.terminal)) {
+    throw new OverkubeError('input', 'There is no terminal to ask on, so nothing was changed.', {
+      hint: 'Add --yes to carry out this plan.',
+    });
+  }
+  cli.terminal.stderr.write(`${cli.progress.style.bold(question)} [y/N] `);
+  const lines = createInterface({ input: cli.terminal.stdin, terminal: false, signal: cli.options.signal });
+  const { value: answer } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (cli.options.signal?.aborted) throw interruption();
+  return /^y(es)?$/i.test(String(answer).trim());
+}
+
+function showPlan(cli: Invocation, plan: Plan): void {
+  cli.stream({ type: 'plan', plan });
+  const changes = plan.changes.length > 0;
+  if (changes && !cli.flags.json) cli.print(`${planView(cli.style, plan)}\n\n`);
+  else if (changes && !cli.flags.yes) cli.progress.write(planView(cli.progress.style, plan));
+  for (const warning of plan.warnings) cli.progress.warn(warning);
+}
+
+export async function carryOut(
+  cli: Invocation,
+  wording: Wording,
+  operation: (options: Options & Required<Confirmable>) => Promise<Outcome>,
+): Promise<number> {
+  // Opened first, so that a wrong path costs no run.
+  const trace = cli.flags.trace === undefined ? undefined : await open(cli.flags.trace, 'w');
+  const { finished } = cli.progress.timeline;
+  let started = Date.now();
+  let agreed: boolean | undefined;
+  const confirm = async (plan: Plan): Promise<boolean> => {
+    cli.progress.pause();
+    showPlan(cli, plan);
+    const asked = Date.now();
+    agreed = cli.flags.yes || (await ask(cli, wording.question));
+    started += Date.now() - asked;
+    cli.progress.trail = !cli.flags.json;
+    return agreed;
+  };
+  try {
+    const { plan, changed } = await operation({ ...cli.options, confirm });
+    if (agreed === undefined) showPlan(cli, plan);
+    if (agreed === false) {
+      cli.stream({ type: 'result', changed });
+      cli.say('Nothing was changed.');
+      return 1;
+    }
+    const timeSpent = changed && !cli.flags.json && timeSpentView(cli.progress.style, finished);
+    if (timeSpent) cli.progress.write(`\n${timeSpent}\n`);
+    cli.conclude({ changed }, changed ? wording.done(duration(Date.now() - started)) : wording.unchanged);
+    return 0;
+  } finally {
+    await trace?.writeFile(JSON.stringify(chromeTrace(finished)));
+    await trace?.close();
+  }
+}

@@ -1,0 +1,36 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { renderHeat } from '../../render/heat/index.js';
+import { renderInventory } from '../../render/inventory.js';
+import { renderTopology } from '../../render/topology.js';
+import { checked } from '../checked.js';
+import { readSpecOrName } from '../files.js';
+import { suggestion } from '../hints.js';
+import type { Invocation } from '../invocation.js';
+
+export async function heat(cli: Invocation): Promise<void> {
+  const { template, environment, warnings } = renderHeat(checked(await readSpecOrName(cli)));
+  const { outputDir } = cli.flags;
+  for (const warning of warnings) cli.progress.warn(warning);
+  if (outputDir !== undefined) {
+    await mkdir(outputDir, { recursive: true });
+    await writeFile(join(outputDir, 'template.yaml'), template);
+    await writeFile(join(outputDir, 'environment.yaml'), environment);
+    cli.say(`Wrote template.yaml and environment.yaml in ${outputDir}.`);
+  } else if (cli.flags.environment) {
+    cli.print(environment);
+  } else {
+    cli.print(template);
+    cli.say(`The file's counts and names are in: ${suggestion(cli.flags, 'render heat --environment')}`);
+  }
+}
+
+export async function inventory(cli: Invocation): Promise<void> {
+  const spec = checked(await readSpecOrName(cli));
+  const live = cli.flags.live ? await (await import('../../lifecycle/status.js')).status(spec, cli.options) : undefined;
+  cli.print(renderInventory(spec, live?.nodes));
+}
+
+export async function topology(cli: Invocation): Promise<void> {
+  cli.print(renderTopology(checked(await readSpecOrName(cli))));
+}

@@ -1,0 +1,31 @@
+import { shell } from '../../lifecycle/shell.js';
+import type { ShellOptions } from '../../lifecycle/types.js';
+import { readSpecOrName } from '../files.js';
+import type { Invocation } from '../invocation.js';
+import type { Terminal } from '../terminal.js';
+
+function remoteTerminal({ stdin, stdout, env }: Terminal): ShellOptions['terminal'] {
+  // Raw only once the shell reads, so that Ctrl-C still stops a connection that hangs.
+  stdin.once('resume', () => stdin.setRawMode?.(true));
+  const size = (): [number, number] => [stdout.columns || 80, stdout.rows || 24];
+  const [columns, rows] = size();
+  return {
+    name: env.TERM ?? 'xterm',
+    columns,
+    rows,
+    onResize: (listen) => stdout.on('resize', () => listen(...size())),
+  };
+}
+
+export async function sshCommand(cli: Invocation, node: string, ...words: string[]): Promise<number> {
+  const spec = await readSpecOrName(cli);
+  const { stdin, stdout, stderr } = cli.terminal;
+  const command = words.length > 0 ? words.join(' ') : undefined;
+  const terminal = command === undefined && stdin.isTTY ? remoteTerminal(cli.terminal) : undefined;
+  try {
+    return await shell(spec, node, { ...cli.options, command, stdin, stdout, stderr, terminal });
+  } finally {
+    if (terminal) stdin.setRawMode?.(false);
+    stdin.unpipe().pause();
+  }
+}

@@ -1,0 +1,55 @@
+import { InvalidArgumentError } from 'commander';
+
+/** Every flag of every command. A command sees the global ones and its own. */
+export interface Flags {
+  /** The values of `-f` and `-e`, in the order given. */
+  files: string[];
+  name?: string;
+  kubernetes?: string;
+  cloud?: string;
+  debug?: boolean;
+
+  json?: boolean;
+  yes?: boolean;
+  trace?: string;
+  until?: 'machines';
+  deleteVolumes?: boolean;
+  detailedExitcode?: boolean;
+  output?: string;
+  outputDir?: string;
+  merge?: boolean;
+  /** In seconds. */
+  lifetime?: number;
+  mode?: 'external' | 'in-tree';
+  showSecrets?: boolean;
+  arch?: 'amd64' | 'arm64';
+  live?: boolean;
+  environment?: boolean;
+
+  image?: string;
+  flavor?: string;
+  network?: string;
+  externalNetwork?: string;
+  controllers?: number;
+  workers?: number;
+  sshKey?: string;
+  allow?: string[];
+  force?: boolean;
+}
+
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** `8h`, `90m` or `1h30m`, in seconds. */
+export function parseDuration(text: string): number {
+  const parts = [...text.matchAll(/(\d+)([smhd])/g)];
+  const seconds = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (SECONDS[unit] ?? 0), 0);
+  if (!/^(\d{1,8}[smhd])+$/.test(text) || seconds === 0) {
+    throw new InvalidArgumentError('Give a time such as 30m, 8h or 7d.');
+  }
+  return seconds;
+}
+
+export function parseCount(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}

@@ -1,0 +1,115 @@
+import { hasCode, messageOf, OverkubeError, type Problem } from '../core/errors.js';
+import type { Options } from '../lifecycle/types.js';
+import type { Flags } from './flags.js';
+import { Progress } from './progress.js';
+import type { Terminal } from './terminal.js';
+import { errorView } from './view/error.js';
+import { hang, printable, type Style, styleOf, toJson } from './view/text.js';
+
+const FAILED = 1;
+const INTERRUPTED = 130;
+
+/** One run of one command: its flags, its streams, and how it ends. */
+export class Invocation {
+  readonly flags: Flags;
+  readonly terminal: Terminal;
+  readonly progress: Progress;
+  /** For the library's operations. */
+  readonly options: Options;
+  /** Finds where a setting was written, once the files are read. */
+  locate: (path: NonNullable<Problem['path']>) => Problem['position'] = () => undefined;
+  #streaming = false;
+
+  constructor(flags: Flags, terminal: Terminal, options: Options) {
+    this.flags = flags;
+    this.terminal = terminal;
+    this.progress = new Progress(terminal, flags.debug ?? false);
+    this.options = {
+      ...options,
+      env: terminal.env,
+      onEvent: (event) => {
+        if (event.type !== 'debug' || flags.debug) this.stream(event);
+        this.progress.show(event);
+      },
+    };
+  }
+
+  /** The style of standard output. */
+  get style(): Style {
+    return styleOf(this.terminal.stdout, this.terminal.env);
+  }
+
+  /** Writes a result to standard output. */
+  print(text: string): void {
+    this.progress.pause();
+    this.terminal.stdout.write(text === '' || text.endsWith('\n') ? text : `${text}\n`);
+  }
+
+  /** Prints a result as JSON if that was asked for, else for people. */
+  result<T>(data: T, view: (style: Style, data: T) => string): void {
+    this.print(this.flags.json ? toJson(data, 2) : view(this.style, data));
+  }
+
+  /** Tells the user something that is no result, on standard error. */
+  say(text: string): void {
+    this.progress.pause();
+    this.progress.write(hang(this.progress.style, '', printable(text)));
+  }
+
+  /** From here on, `--json` makes standard output a stream of events. */
+  startStream(): void {
+    this.#streaming = this.flags.json ?? false;
+  }
+
+  stream(line: { type: string; [detail: string]: unknown }): void {
+    if (this.#streaming) this.print(toJson({ time: Date.now(), ...line }));
+  }
+
+  /** Ends a command that streams: with its last line of JSON, or with words. */
+  conclude(result: object, text: string): void {
+    if (this.#streaming) this.stream({ type: 'result', ...result });
+    else this.print(hang(this.style, '', printable(text)));
+  }
+
+  placed(problem: Problem): Problem {
+    return { ...problem, position: problem.position ?? (problem.path && this.locate(problem.path)) };
+  }
+
+  async run(work: (cli: Invocation) => Promise<unknown>): Promise<number> {
+    const onInterrupt = (): void => this.say('\nStopping. Press Ctrl-C again to leave at once.');
+    this.options.signal?.addEventListener('abort', onInterrupt);
+    try {
+      return Number((await work(this)) ?? 0);
+    } catch (error) {
+      return this.#fail(error);
+    } finally {
+      this.options.signal?.removeEventListener('abort', onInterrupt);
+      this.progress.pause();
+    }
+  }
+
+  #fail(thrown: unknown): number {
+    // Whatever breaks after an interrupt breaks because of it.
+    const interrupted = hasCode(thrown, 'interrupted') || this.options.signal?.aborted;
+    const error = interrupted && !hasCode(thrown, 'interrupted') ? interruption(thrown) : thrown;
+    const known = error instanceof OverkubeError ? error : undefined;
+    const problems = (known?.problems ?? []).map((problem) => this.placed(problem));
+    this.stream({
+      type: 'error',
+      code: known?.code ?? 'unexpected',
+      message: messageOf(error),
+      hint: known?.hint,
+      problems,
+    });
+    this.progress.pause();
+    this.progress.write(errorView(this.progress.style, error, problems, this.flags.debug));
+    return interrupted ? INTERRUPTED : FAILED;
+  }
+}
+
+export function interruption(cause?: unknown): OverkubeError {
+  return new OverkubeError('interrupted', 'Interrupted.', {
+    hint: 'Run the same command again to go on from here.',
+    cause,
+  });
+}

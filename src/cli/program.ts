@@ -1,0 +1,76 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { COMMANDS } from './catalog.js';
+import type { Definition, Work } from './definition.js';
+import type { Flags } from './flags.js';
+import type { Terminal } from './terminal.js';
+
+type Invoke = (flags: Flags, work: Work) => Promise<void>;
+
+const EXAMPLES = [
+  'overkube init                # write cluster.yaml',
+  'overkube apply               # build the cluster, or bring it in line',
+  'overkube kubeconfig --merge  # then use kubectl',
+  'overkube help apply          # more on one command',
+];
+
+function examplesText(examples: string[]): string {
+  return `\nExamples:\n${examples.map((line) => `  ${line}`).join('\n')}`;
+}
+
+function version(): string {
+  return JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
+}
+
+function addCommand(parent: Command, definition: Definition, files: string[], invoke?: Invoke): void {
+  const command = parent
+    .command(definition.name)
+    .summary(definition.summary)
+    .description([`${definition.summary}.`, definition.details].filter(Boolean).join(' '))
+    .addHelpText('after', examplesText(definition.examples));
+  if (definition.group) command.helpGroup(definition.group);
+  for (const argument of definition.arguments ?? []) command.addArgument(argument);
+  for (const option of definition.options ?? []) command.addOption(option);
+  for (const child of definition.commands ?? []) addCommand(command, child, files, invoke);
+  const { load } = definition;
+  if (!load) return;
+  command.action(async () => {
+    const flags: Flags = { ...command.optsWithGlobals(), files };
+    await invoke?.(flags, async (cli) => (await load())(cli, ...command.args));
+  });
+}
+
+/** The tree of commands. Building it loads none of their code. */
+export function buildProgram(terminal: Pick<Terminal, 'stdout' | 'stderr'>, invoke?: Invoke): Command {
+  const files: string[] = [];
+  const addFile = (file: string): number => files.push(file);
+  const width = (): number => Math.min(terminal.stdout.columns || 80, 120);
+  const program = new Command('overkube')
+    .description('Builds a Kubernetes cluster on OpenStack from one file, and runs it for life.')
+    .option('-f, --file <file>', 'A file to read; later ones win (default: cluster.yaml)', addFile)
+    .option('-e, --env-file <file>', 'The same as -f', addFile)
+    .option('--name <name>', "The cluster's name, whatever the files say")
+    .option('--kubernetes <version>', 'The Kubernetes version, whatever the files say')
+    .option('--cloud <entry>', 'The entry of clouds.yaml, whatever the files say')
+    .option('--debug', 'Show each request and step, and stack traces')
+    .version(version(), '-V, --version', 'Print the version')
+    .helpOption('-h, --help', 'Show help')
+    .helpCommand(false)
+    .showHelpAfterError('Add --help to see how it is used.')
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .configureOutput({
+      writeOut: (text) => terminal.stdout.write(text),
+      writeErr: (text) => terminal.stderr.write(text),
+      getOutHelpWidth: width,
+      getErrHelpWidth: width,
+    })
+    .addHelpText('after', examplesText(EXAMPLES))
+    .exitOverride();
+  for (const definition of COMMANDS) addCommand(program, definition, files, invoke);
+  return program.commandsGroup('Files and formats:').helpCommand('help [command]', 'Show help on a command');
+}
+
+/** Every command from this one down, each with the words that name it. */
+export function commandTree(command: Command, words: string[] = []): { command: Command; words: string[] }[] {
+  return [{ command, words }, ...command.commands.flatMap((child) => commandTree(child, [...words, child.name()]))];
+}

@@ -1,0 +1,87 @@
+import type { Change, FieldChange, Plan, Usage } from '../../model/change.js';
+import { gibibytes, groupBy, hang, plural, printableData, type Style, table } from './text.js';
+
+const ACTIONS = {
+  create: { sign: '+', colour: 'green' },
+  update: { sign: '~', colour: 'yellow' },
+  replace: { sign: '±', colour: 'red' },
+  delete: { sign: '-', colour: 'red' },
+} as const;
+
+function destroys(change: Change): boolean {
+  return change.action === 'replace' || change.action === 'delete';
+}
+
+function fieldText({ name, from, to }: FieldChange, action: Change['action']): string {
+  if (from === undefined && to === undefined) return name;
+  if (action === 'create' || action === 'delete') return `${name}: ${to ?? from}`;
+  return `${name}: ${from || '(none)'} -> ${to || '(none)'}`;
+}
+
+function detailsOf(change: Change): string[] {
+  const fields = (change.fields ?? []).map((field) => fieldText(field, change.action));
+  const together = change.action === 'create' && fields.length > 0 ? [fields.join(', ')] : fields;
+  return [...(change.reason ? [change.reason] : []), ...together];
+}
+
+/** Changes that differ only in their names take one entry, so that a hundred new workers fit on a screen. */
+function entries(style: Style, changes: Change[]): string[] {
+  const alike = groupBy(changes, (change) => JSON.stringify([change.action, change.kind, detailsOf(change)]));
+  return [...alike.values()].flatMap((group) => {
+    const [first] = group as [Change];
+    const { sign, colour } = ACTIONS[first.action];
+    const names = group.map(({ name, node }) => (node && !name.includes(node) ? `${name} on ${node}` : name));
+    const head = `${first.action} ${group.length > 1 ? `${plural(group.length, first.kind)}:` : first.kind}`;
+    return [
+      hang(style, `  ${style[colour](sign)} `, `${style[colour](head)} ${names.join(', ')}`),
+      ...detailsOf(first).map((detail) => hang(style, '      ', detail)),
+    ];
+  });
+}
+
+function byRole(style: Style, changes: Change[]): string[] {
+  return [...groupBy(changes, (change) => change.role)].flatMap(([role, group]) => [
+    style.bold(role ? `Role ${role}` : 'Cluster'),
+    ...entries(style, group),
+  ]);
+}
+
+function quotaTable(style: Style, usage: Usage[]): string {
+  const rows = usage.map(({ resource, needed, used, limit }) => {
+    const amount = resource === 'ram' ? gibibytes : String;
+    return [resource, `+${amount(needed)}`, amount(used), limit === undefined ? 'none' : amount(limit)];
+  });
+  return table(style, ['QUOTA', 'NEEDED', 'IN USE', 'LIMIT'], rows);
+}
+
+function summary(style: Style, { changes, totals }: Plan): string {
+  const counts = Object.entries(ACTIONS).flatMap(([action, { colour }]) => {
+    const count = changes.filter((change) => change.action === action).length;
+    return count > 0 ? [style[colour](`${count} to ${action}`)] : [];
+  });
+  const size = [
+    plural(totals.nodes, 'node'),
+    ...(totals.cores ? [plural(totals.cores, 'core')] : []),
+    ...(totals.memoryMiB ? [`${gibibytes(totals.memoryMiB)} of memory`] : []),
+  ];
+  return hang(style, `${style.bold('Plan:')} `, `${counts.join(', ')}. Afterwards: ${size.join(', ')}.`);
+}
+
+/** What is lost comes last, where the eye rests when the question is asked. */
+export function planView(style: Style, given: Plan): string {
+  const plan = printableData(given);
+  if (plan.changes.length === 0) return `No changes: ${plan.cluster} is as the file says.`;
+  const kept = plan.changes.filter((change) => !destroys(change));
+  const lost = plan.changes.filter(destroys);
+  const usage = plan.usage.filter(({ needed }) => needed > 0);
+  const alarm = style.bold(style.red('!! THESE WILL BE DESTROYED, with whatever is stored on them !!'));
+  return [
+    style.bold(`Changes to ${plan.cluster}`),
+    byRole(style, kept).join('\n'),
+    usage.length > 0 && quotaTable(style, usage),
+    lost.length > 0 && [alarm, ...byRole(style, lost)].join('\n'),
+    summary(style, plan),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
