@@ -162,10 +162,11 @@ export class Cluster {
 
   /** Removes the lock that a killed run left. */
   async unlock(): Promise<void> {
-    await this.run(['unlock', '--yes']);
+    await this.run(['unlock']);
   }
 
-  private async sweep(): Promise<void> {
+  /** Destroys whatever there is of the cluster, volumes included, even if it is locked. */
+  async sweep(): Promise<void> {
     // A file of its own, since the scenario may have left a bad one.
     const file = join(this.directory, 'sweep.yaml');
     writeFileSync(file, stringify({ name: this.name }));
@@ -173,7 +174,7 @@ export class Cluster {
     const destroy = [CLI, 'destroy', '--yes', '--delete-volumes', '-f', file];
     log(`destroying what is left of ${this.name}`);
     if ((await start(process.execPath, destroy, options).done).code === 0) return;
-    await run(process.execPath, [CLI, 'unlock', '--yes', '-f', file], options);
+    await run(process.execPath, [CLI, 'unlock', '-f', file], options);
     await run(process.execPath, destroy, options);
   }
 }

@@ -4,3 +4,4 @@ export * from './lab.js';
 export * from './process.js';
 export * from './proxy.js';
 export * from './scenario.js';
+export * from './traffic.js';
