@@ -1,0 +1,67 @@
+// Pieces that the built-in add-ons share.
+import type { Container, EnvVar, PodSpec, PodTemplateSpec, Probe, ServiceAccount } from 'kubernetes-types/core/v1.js';
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ClusterRole, ClusterRoleBinding, PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import { digest } from '../../core/digest.js';
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: ObjectMeta;
+}
+
+export const SYSTEM = 'kube-system';
+export const SETTINGS_ANNOTATION = 'overkube/settings';
+export const READ = ['get', 'list', 'watch'];
+
+/** Pods with these can start on a controller that is not Ready, or that the cloud controller has not yet seen. */
+export const ON_CONTROLLERS: Pick<PodSpec, 'nodeSelector' | 'tolerations'> = {
+  nodeSelector: { 'node-role.kubernetes.io/control-plane': '' },
+  tolerations: [
+    { operator: 'Exists', effect: 'NoSchedule' },
+    { key: 'CriticalAddonsOnly', operator: 'Exists' },
+  ],
+};
+
+export function allow(group: string, resources: string[], verbs: string[]): PolicyRule {
+  return { apiGroups: [group], resources, verbs };
+}
+
+/** A service account, and its rights in the whole cluster. */
+export function identity(name: string, namespace: string, rules: PolicyRule[]): KubeObject[] {
+  const metadata = { name: `overkube:${name}` };
+  const account: ServiceAccount = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } };
+  const role: ClusterRole = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata, rules };
+  const binding: ClusterRoleBinding = {
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind: 'ClusterRoleBinding',
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: metadata.name },
+    subjects: [{ kind: 'ServiceAccount', name, namespace }],
+  };
+  return [account, role, binding];
+}
+
+/** The selector and template of a workload whose pods restart when `settings` change, and only then. */
+export function pods(
+  labels: Record<string, string>,
+  settings: unknown,
+  spec: PodSpec,
+): { selector: { matchLabels: Record<string, string> }; template: PodTemplateSpec } {
+  return {
+    selector: { matchLabels: labels },
+    template: { metadata: { labels, annotations: { [SETTINGS_ANNOTATION]: digest(settings) } }, spec },
+  };
+}
+
+export function fromField(name: string, fieldPath: string): EnvVar {
+  return { name, valueFrom: { fieldRef: { fieldPath } } };
+}
+
+export function loopbackProbe(port: number, path: string, scheme: 'HTTP' | 'HTTPS' = 'HTTP'): Probe {
+  return { httpGet: { host: '127.0.0.1', port, path, scheme }, timeoutSeconds: 10 };
+}
+
+export function requests(cpu: string, memory: string): Container['resources'] {
+  return { requests: { cpu, memory } };
+}
