@@ -1,7 +1,7 @@
 // The commands that work on a cloud or a cluster.
 import { Argument, Option } from 'commander';
 import { type Definition, JSON_RESULT } from './definition.js';
-import { parseCount, parseDuration } from './flags.js';
+import { parseDuration } from './flags.js';
 
 const NODE = new Argument('<node>', "The node's hostname, as status lists it");
 const UNTIL = new Option('--until <stage>', 'Stop when the servers are ACTIVE, before any SSH').choices(['machines']);
@@ -24,10 +24,10 @@ const BUILD: Definition[] = [
       new Option('--flavor <flavor>', 'Flavor of the nodes'),
       new Option('--network <network>', 'An existing network for the nodes, or "new"'),
       new Option('--external-network <network>', 'The network of floating IPs'),
-      new Option('--controllers <count>', 'Number of controllers').argParser(parseCount),
-      new Option('--workers <count>', 'Number of workers').argParser(parseCount),
+      new Option('--controllers <count>', 'Number of controllers'),
+      new Option('--workers <count>', 'Number of workers'),
       new Option('--ssh-key <file>', 'Private key; it is made if it is not there'),
-      new Option('--allow <ranges...>', 'Where SSH and API requests may come from'),
+      new Option('--allow <ranges>', 'Where SSH and API requests may come from, with commas'),
       new Option('-y, --yes', 'Take the default for every question left'),
       new Option('--force', 'Replace the file if it exists'),
     ],
@@ -177,7 +177,6 @@ const MAINTAIN: Definition[] = [
     name: 'unlock',
     summary: 'Release the lock of a run that has died',
     details: 'A holder that is still alive stops when it finds its lock gone.',
-    options: [new Option('-y, --yes', 'Accepted, though unlock asks nothing').hideHelp()],
     examples: ['overkube unlock'],
     load: async () => (await import('./commands/unlock.js')).unlockCommand,
   },

@@ -1,4 +1,4 @@
-import { type Argument, Option } from 'commander';
+import { type Argument, type Command, Option } from 'commander';
 import type { Invocation } from './invocation.js';
 
 /** Carries out a command. It may give an exit status other than 0. */
@@ -21,3 +21,8 @@ export interface Definition {
 }
 
 export const JSON_RESULT = new Option('--json', 'Print the result as JSON');
+
+/** Every command from this one down, each with the words that name it. */
+export function commandTree(command: Command, words: string[] = []): { command: Command; words: string[] }[] {
+  return [{ command, words }, ...command.commands.flatMap((child) => commandTree(child, [...words, child.name()]))];
+}

@@ -1,17 +1,14 @@
 import { existsSync } from 'node:fs';
 import { OverkubeError } from '../core/errors.js';
-import { loadSpec } from '../input/load.js';
+import { type LoadOptions, loadSpec, type Needs } from '../input/load.js';
 import type { Spec } from '../spec/schema.js';
 import type { Invocation } from './invocation.js';
-import { problemText } from './view/error.js';
 
 export const DEFAULT_FILE = 'cluster.yaml';
 
-interface Reading {
+interface Reading extends Pick<LoadOptions, 'needs' | 'edits'> {
   /** Whether the command can do with the flags alone. */
   optional?: boolean;
-  /** Changes to make to the files' content, in memory. */
-  edits?: { path: string[]; value: unknown }[];
 }
 
 export function filesOf(cli: Invocation, optional = false): string[] {
@@ -24,17 +21,16 @@ export function filesOf(cli: Invocation, optional = false): string[] {
 }
 
 /** Reads the files with the flags laid over them, and shows their warnings. */
-export async function readSpec(cli: Invocation, { optional, edits }: Reading = {}): Promise<Spec> {
+export async function readSpec(cli: Invocation, { optional, ...reading }: Reading = {}): Promise<Spec> {
   const { name, kubernetes, cloud } = cli.flags;
-  const loaded = await loadSpec(filesOf(cli, optional), { name, kubernetes, env: cli.terminal.env, edits });
+  const loaded = await loadSpec(filesOf(cli, optional), { ...reading, name, kubernetes, env: cli.terminal.env });
   cli.locate = loaded.locate;
-  for (const warning of loaded.warnings) {
-    cli.options.onEvent?.({ type: 'warning', message: problemText(cli.placed(warning)), time: Date.now() });
-  }
+  cli.options.env = loaded.env;
+  cli.warnOf(loaded.warnings);
   return cloud === undefined ? loaded.spec : { ...loaded.spec, cloud };
 }
 
-/** For a command that only has to find the cluster, so that `--name` will do when the file is lost. */
-export function readSpecOrName(cli: Invocation): Promise<Spec> {
-  return readSpec(cli, { optional: cli.flags.name !== undefined });
+/** For a command to which `--name` is enough when there is no file. */
+export function readSpecOrName(cli: Invocation, needs?: Needs): Promise<Spec> {
+  return readSpec(cli, { optional: cli.flags.name !== undefined, needs });
 }

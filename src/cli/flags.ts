@@ -30,10 +30,10 @@ export interface Flags {
   flavor?: string;
   network?: string;
   externalNetwork?: string;
-  controllers?: number;
-  workers?: number;
+  controllers?: string;
+  workers?: string;
   sshKey?: string;
-  allow?: string[];
+  allow?: string;
   force?: boolean;
 }
 
@@ -47,9 +47,4 @@ export function parseDuration(text: string): number {
     throw new InvalidArgumentError('Give a time such as 30m, 8h or 7d.');
   }
   return seconds;
-}
-
-export function parseCount(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
-  return Number(text);
 }

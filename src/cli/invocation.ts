@@ -1,9 +1,10 @@
+import type { Command } from 'commander';
 import { hasCode, messageOf, OverkubeError, type Problem } from '../core/errors.js';
 import type { Options } from '../lifecycle/types.js';
 import type { Flags } from './flags.js';
 import { Progress } from './progress.js';
 import type { Terminal } from './terminal.js';
-import { errorView } from './view/error.js';
+import { errorView, problemText } from './view/error.js';
 import { hang, printable, type Style, styleOf, toJson } from './view/text.js';
 
 const FAILED = 1;
@@ -11,6 +12,7 @@ const INTERRUPTED = 130;
 
 /** One run of one command: its flags, its streams, and how it ends. */
 export class Invocation {
+  readonly program: Command;
   readonly flags: Flags;
   readonly terminal: Terminal;
   readonly progress: Progress;
@@ -18,9 +20,12 @@ export class Invocation {
   readonly options: Options;
   /** Finds where a setting was written, once the files are read. */
   locate: (path: NonNullable<Problem['path']>) => Problem['position'] = () => undefined;
+  /** How to go on after a failure, where running the same command again is not the way. */
+  resume: string | undefined;
   #streaming = false;
 
-  constructor(flags: Flags, terminal: Terminal, options: Options) {
+  constructor(program: Command, flags: Flags, terminal: Terminal, options: Options) {
+    this.program = program;
     this.flags = flags;
     this.terminal = terminal;
     this.progress = new Progress(terminal, flags.debug ?? false);
@@ -71,7 +76,14 @@ export class Invocation {
     else this.print(hang(this.style, '', printable(text)));
   }
 
-  placed(problem: Problem): Problem {
+  /** Shows warnings about the files, each with its place in them. */
+  warnOf(problems: Problem[]): void {
+    for (const problem of problems) {
+      this.options.onEvent?.({ type: 'warning', message: problemText(this.#placed(problem)), time: Date.now() });
+    }
+  }
+
+  #placed(problem: Problem): Problem {
     return { ...problem, position: problem.position ?? (problem.path && this.locate(problem.path)) };
   }
 
@@ -91,9 +103,9 @@ export class Invocation {
   #fail(thrown: unknown): number {
     // Whatever breaks after an interrupt breaks because of it.
     const interrupted = hasCode(thrown, 'interrupted') || this.options.signal?.aborted;
-    const error = interrupted && !hasCode(thrown, 'interrupted') ? interruption(thrown) : thrown;
+    const error = interrupted ? interruption(thrown, this.resume) : thrown;
     const known = error instanceof OverkubeError ? error : undefined;
-    const problems = (known?.problems ?? []).map((problem) => this.placed(problem));
+    const problems = (known?.problems ?? []).map((problem) => this.#placed(problem));
     this.stream({
       type: 'error',
       code: known?.code ?? 'unexpected',
@@ -103,13 +115,11 @@ export class Invocation {
     });
     this.progress.pause();
     this.progress.write(errorView(this.progress.style, error, problems, this.flags.debug));
+    if (this.resume && !interrupted) this.say(this.resume);
     return interrupted ? INTERRUPTED : FAILED;
   }
 }
 
-export function interruption(cause?: unknown): OverkubeError {
-  return new OverkubeError('interrupted', 'Interrupted.', {
-    hint: 'Run the same command again to go on from here.',
-    cause,
-  });
+export function interruption(cause?: unknown, hint = 'Run the same command again to go on from here.'): OverkubeError {
+  return new OverkubeError('interrupted', 'Interrupted.', { hint, cause });
 }

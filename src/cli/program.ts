@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { COMMANDS } from './catalog.js';
 import type { Definition, Work } from './definition.js';
 import type { Flags } from './flags.js';
+import { packageFile } from './package.js';
 import type { Terminal } from './terminal.js';
 
 type Invoke = (flags: Flags, work: Work) => Promise<void>;
@@ -19,7 +20,7 @@ function examplesText(examples: string[]): string {
 }
 
 function version(): string {
-  return JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
+  return JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version;
 }
 
 function addCommand(parent: Command, definition: Definition, files: string[], invoke?: Invoke): void {
@@ -68,9 +69,4 @@ export function buildProgram(terminal: Pick<Terminal, 'stdout' | 'stderr'>, invo
     .exitOverride();
   for (const definition of COMMANDS) addCommand(program, definition, files, invoke);
   return program.commandsGroup('Files and formats:').helpCommand('help [command]', 'Show help on a command');
-}
-
-/** Every command from this one down, each with the words that name it. */
-export function commandTree(command: Command, words: string[] = []): { command: Command; words: string[] }[] {
-  return [{ command, words }, ...command.commands.flatMap((child) => commandTree(child, [...words, child.name()]))];
 }

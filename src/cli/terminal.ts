@@ -1,9 +1,11 @@
-export interface Input extends NodeJS.ReadableStream {
+import type { Readable, Writable } from 'node:stream';
+
+export interface Input extends Readable {
   isTTY?: boolean;
   setRawMode?(raw: boolean): unknown;
 }
 
-export interface Output extends NodeJS.WritableStream {
+export interface Output extends Writable {
   isTTY?: boolean;
   columns?: number;
   rows?: number;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { quote } from '../../render/shell.js';
+import { commandTree } from '../definition.js';
 import type { Invocation } from '../invocation.js';
-import { buildProgram, commandTree } from '../program.js';
 
 /** A place in the tree of commands, and what may be typed there. */
 interface Place {
@@ -87,6 +87,6 @@ ${lines.join('\n')}`;
 }
 
 export async function completionCommand(cli: Invocation, shell: string): Promise<void> {
-  const places = placesOf(buildProgram(cli.terminal));
+  const places = placesOf(cli.program);
   cli.print({ bash, zsh, fish }[shell as 'bash' | 'zsh' | 'fish'](places));
 }

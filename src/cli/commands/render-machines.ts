@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { renderHeat } from '../../render/heat/index.js';
 import { renderInventory } from '../../render/inventory.js';
 import { renderTopology } from '../../render/topology.js';
-import { checked } from '../checked.js';
 import { readSpecOrName } from '../files.js';
 import { suggestion } from '../hints.js';
 import type { Invocation } from '../invocation.js';
 
 export async function heat(cli: Invocation): Promise<void> {
-  const { template, environment, warnings } = renderHeat(checked(await readSpecOrName(cli)));
+  const { template, environment, warnings } = renderHeat(await readSpecOrName(cli));
   const { outputDir } = cli.flags;
   for (const warning of warnings) cli.progress.warn(warning);
   if (outputDir !== undefined) {
@@ -26,11 +25,11 @@ export async function heat(cli: Invocation): Promise<void> {
 }
 
 export async function inventory(cli: Invocation): Promise<void> {
-  const spec = checked(await readSpecOrName(cli));
+  const spec = await readSpecOrName(cli, 'nodes');
   const live = cli.flags.live ? await (await import('../../lifecycle/status.js')).status(spec, cli.options) : undefined;
   cli.print(renderInventory(spec, live?.nodes));
 }
 
 export async function topology(cli: Invocation): Promise<void> {
-  cli.print(renderTopology(checked(await readSpecOrName(cli))));
+  cli.print(renderTopology(await readSpecOrName(cli, 'nodes')));
 }

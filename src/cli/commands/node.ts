@@ -1,0 +1,43 @@
+import { prepareEdits } from '../../input/edit.js';
+import { apply } from '../../lifecycle/apply.js';
+import { nodeEdit } from '../../lifecycle/node-edit.js';
+import type { Plan } from '../../model/change.js';
+import { carryOut } from '../change.js';
+import type { Work } from '../definition.js';
+import { filesOf, readSpec } from '../files.js';
+import { suggestion } from '../hints.js';
+
+export function nodeCommand(action: 'remove' | 'replace'): Work {
+  return async (cli, node) => {
+    cli.startStream();
+    const edits = await nodeEdit(await readSpec(cli), node, action, cli.options);
+    const spec = await readSpec(cli, { edits });
+    const { files, write } = await prepareEdits(filesOf(cli), edits, { env: cli.terminal.env });
+    const names = files.join(' and ');
+    let written = false;
+    const save = async (): Promise<void> => {
+      await write();
+      written = true;
+      // Asking again for a node that the file has lost already would be refused.
+      cli.resume = `${names} has the change. Go on with: ${suggestion(cli.flags, 'apply')}`;
+      cli.say(`Edited ${names}.`);
+    };
+    const wording = {
+      question: `Edit ${names} and apply these changes?`,
+      unchanged: `No changes: ${spec.name} is as the file says.`,
+      done: (time: string): string => `${node} is ${action}d, after ${time}.`,
+    };
+    const { until, deleteVolumes } = cli.flags;
+    return carryOut(cli, wording, async (options) => {
+      const confirm = async (plan: Plan): Promise<boolean> => {
+        const agreed = await options.confirm(plan);
+        if (agreed && !written) await save();
+        return agreed;
+      };
+      const outcome = await apply(spec, { ...options, confirm, until, deleteVolumes });
+      // A node that was never built leaves the file without any change in the cloud.
+      if (outcome.plan.changes.length === 0 && !written) await save();
+      return outcome;
+    });
+  };
+}

@@ -1,0 +1,49 @@
+// Which of a cloud's images and flavors suit a cluster, best first.
+import type { FlavorChoice, ImageChoice, Named } from '../../lifecycle/choices.js';
+import { gibibytes, plural } from '../view/text.js';
+import type { Offer } from './questions.js';
+
+const SYSTEMS: [string, RegExp][] = [
+  ['Ubuntu 24.04', /ubuntu.*24[._-]?04|\bnoble\b/i],
+  ['Debian 13', /debian\D*13(?!\d)|\btrixie\b/i],
+  ['Debian 12', /debian\D*12(?!\d)|\bbookworm\b/i],
+  ['Ubuntu 22.04', /ubuntu.*22[._-]?04|\bjammy\b/i],
+];
+const KUBEADM_MINIMUM = { vcpus: 2, ram: 1700 };
+
+function systemRank({ name, os_distro, os_version }: ImageChoice): number {
+  const rank = SYSTEMS.findIndex(([, pattern]) => pattern.test(`${os_distro} ${os_version}`) || pattern.test(name));
+  return rank < 0 ? SYSTEMS.length : rank;
+}
+
+export function isSupported(image: ImageChoice): boolean {
+  return systemRank(image) < SYSTEMS.length;
+}
+
+export function offerOf<T extends Named>(value: T, hint?: string): Offer<T> {
+  return { value, names: [value.name || value.id, value.id], hint };
+}
+
+/** The shortest name comes first, as it is the plain image rather than one with drivers or software added. */
+export function imageOffers(images: ImageChoice[]): Offer<ImageChoice>[] {
+  return images
+    .toSorted((a, b) => systemRank(a) - systemRank(b) || a.name.length - b.name.length || a.name.localeCompare(b.name))
+    .map((image) => offerOf(image, SYSTEMS[systemRank(image)]?.[0] ?? 'not known to be a supported system'));
+}
+
+export function flavorOffers(flavors: FlavorChoice[], image: ImageChoice): Offer<FlavorChoice>[] {
+  const memory = Math.max(KUBEADM_MINIMUM.ram, image.min_ram ?? 0);
+  return flavors
+    .filter(({ vcpus, ram }) => vcpus >= KUBEADM_MINIMUM.vcpus && ram >= memory)
+    .filter(({ disk }) => disk === 0 || disk >= (image.min_disk ?? 0))
+    .toSorted((a, b) => Number(!a.disk) - Number(!b.disk) || a.vcpus - b.vcpus || a.ram - b.ram || a.disk - b.disk)
+    .map((flavor) => {
+      const disk = flavor.disk ? `${flavor.disk} GiB disk` : 'boots from a volume';
+      return offerOf(flavor, `${plural(flavor.vcpus, 'core')}, ${gibibytes(flavor.ram)} of memory, ${disk}`);
+    });
+}
+
+/** Its name where that is enough to find it again, else its id. */
+export function reference(chosen: Named, all: Named[]): string {
+  return chosen.name && all.filter(({ name }) => name === chosen.name).length === 1 ? chosen.name : chosen.id;
+}
