@@ -159,7 +159,8 @@ function storageClass({ isDefault, parameters }: Storage): StorageClass {
       },
     },
     provisioner: DRIVER,
-    parameters,
+    // The API server stores an empty map as none, and would then take this one for a change.
+    ...(Object.keys(parameters).length > 0 && { parameters }),
     allowVolumeExpansion: true,
     // The volume is then made in the zone of the pod's node.
     volumeBindingMode: 'WaitForFirstConsumer',

@@ -3,6 +3,7 @@ import { CONFIG_FLAG, CONFIG_MOUNT, CONFIG_VOLUME, type Provider, proxyEnv, sett
 import { providerImage } from './images.js';
 import {
   allow,
+  apiEnv,
   identity,
   type KubeObject,
   loopbackProbe,
@@ -28,7 +29,7 @@ const RIGHTS = [
   allow('coordination.k8s.io', ['leases'], ['get', 'create', 'update']),
 ];
 
-export function cloudController(provider: Provider): KubeObject[] {
+export function cloudController(provider: Provider, api: string | undefined): KubeObject[] {
   const daemons: DaemonSet = {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
@@ -54,7 +55,7 @@ export function cloudController(provider: Provider): KubeObject[] {
             '--bind-address=127.0.0.1',
             '--v=1',
           ],
-          env: proxyEnv(provider),
+          env: [...apiEnv(api), ...proxyEnv(provider)],
           // It serves only once it has logged in, so a finished rollout proves the credential.
           readinessProbe: { ...loopbackProbe(10258, '/healthz', 'HTTPS'), periodSeconds: 5 },
           resources: requests('200m', '64Mi'),

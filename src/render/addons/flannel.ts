@@ -1,7 +1,7 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1.js';
 import type { ConfigMap, Container, Namespace } from 'kubernetes-types/core/v1.js';
 import { FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE } from './images.js';
-import { allow, fromField, identity, type KubeObject, loopbackProbe, pods, READ, requests } from './objects.js';
+import { allow, apiEnv, fromField, identity, type KubeObject, loopbackProbe, pods, READ, requests } from './objects.js';
 
 const NAMESPACE = 'kube-flannel';
 const HEALTH_PORT = 8081;
@@ -43,7 +43,6 @@ const daemon: Container = {
     '--healthz-ip=127.0.0.1',
     `--healthz-port=${HEALTH_PORT}`,
   ],
-  env: [fromField('NODE_NAME', 'spec.nodeName'), fromField('NODE_IP', 'status.hostIP')],
   readinessProbe: loopbackProbe(HEALTH_PORT, '/readyz'),
   livenessProbe: { ...loopbackProbe(HEALTH_PORT, '/healthz'), initialDelaySeconds: 60, periodSeconds: 30 },
   resources: requests('100m', '50Mi'),
@@ -56,7 +55,8 @@ const daemon: Container = {
 };
 
 /** `networkMtu` is the nodes' own: flannel takes VXLAN's 50 bytes off it. Without it, each interface's is used. */
-export function flannel(podCidr: string, networkMtu: number | undefined): KubeObject[] {
+export function flannel(podCidr: string, networkMtu: number | undefined, api: string | undefined): KubeObject[] {
+  const env = [fromField('NODE_NAME', 'spec.nodeName'), fromField('NODE_IP', 'status.hostIP'), ...apiEnv(api)];
   const data = {
     'cni-conf.json': JSON.stringify(CNI_CHAIN, null, 2),
     'net-conf.json': JSON.stringify({ Network: podCidr, Backend: { Type: 'vxlan', MTU: networkMtu } }, null, 2),
@@ -82,7 +82,7 @@ export function flannel(podCidr: string, networkMtu: number | undefined): KubeOb
       hostNetwork: true,
       tolerations: [{ operator: 'Exists' }],
       initContainers: installers,
-      containers: [daemon],
+      containers: [{ ...daemon, env }],
       volumes: [
         { name: 'settings', configMap: { name: 'kube-flannel-cfg' } },
         { name: 'cni-programs', hostPath: { path: '/opt/cni/bin', type: 'DirectoryOrCreate' } },

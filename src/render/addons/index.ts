@@ -49,8 +49,10 @@ const UNKNOWN_LOGIN: Login = {
 
 export function builtIns(spec: SpecWith<'kubernetes'>, surroundings: Surroundings): BuiltIns {
   const { clusterId = 'CLUSTER-ID', offer = FULL_CLOUD, foundation, login } = surroundings;
+  const api = foundation?.endpoint.address;
   const parts: BuiltIns['parts'] = new Map();
-  if (spec.cni === 'flannel') parts.set('flannel', flannel(spec.network.podCidr, spec.network.mtu ?? foundation?.mtu));
+  if (spec.cni === 'flannel')
+    parts.set('flannel', flannel(spec.network.podCidr, spec.network.mtu ?? foundation?.mtu, api));
   if (!providerEnabled(spec)) return { parts, loginUsers: [], warnings: [] };
 
   const { minor } = parseVersion(spec.kubernetes);
@@ -63,7 +65,7 @@ export function builtIns(spec: SpecWith<'kubernetes'>, surroundings: Surrounding
     proxy: proxyVariables(spec, foundation),
   };
   parts.set('cloud-config', [cloudSecret(provider, login === undefined)]);
-  parts.set('cloud-controller', cloudController(provider));
+  parts.set('cloud-controller', cloudController(provider, api));
   const loginUsers = [`daemonset/${CLOUD_CONTROLLER}`];
   if (storage) {
     parts.set('cinder-csi', cinderCsi(provider, storage));

@@ -3,6 +3,7 @@ import type { Container, EnvVar, PodSpec, PodTemplateSpec, Probe, ServiceAccount
 import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
 import type { ClusterRole, ClusterRoleBinding, PolicyRule } from 'kubernetes-types/rbac/v1.js';
 import { digest } from '../../core/digest.js';
+import { API_PORT } from '../../model/security.js';
 
 export interface KubeObject {
   apiVersion?: string;
@@ -56,6 +57,15 @@ export function pods(
 
 export function fromField(name: string, fieldPath: string): EnvVar {
   return { name, valueFrom: { fieldRef: { fieldPath } } };
+}
+
+/** Sends a pod straight to the API. Through the Service, one that starts before kube-proxy hangs for half a minute. */
+export function apiEnv(address: string | undefined): EnvVar[] {
+  if (address === undefined) return [];
+  return [
+    { name: 'KUBERNETES_SERVICE_HOST', value: address },
+    { name: 'KUBERNETES_SERVICE_PORT', value: String(API_PORT) },
+  ];
 }
 
 export function loopbackProbe(port: number, path: string, scheme: 'HTTP' | 'HTTPS' = 'HTTP'): Probe {

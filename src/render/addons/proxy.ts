@@ -6,6 +6,6 @@ export function proxyVariables({ proxy, network }: Spec, foundation: Foundation 
   const https = proxy.https ?? proxy.http;
   if (https === undefined) return {};
   const own = ['localhost', '127.0.0.1', '.svc', `.${network.dnsDomain}`, network.serviceCidr, network.podCidr];
-  const direct = [...own, foundation?.cidr ?? [], ...proxy.noProxy].flat();
+  const direct = [...own, foundation?.endpoint.address ?? [], foundation?.cidr ?? [], ...proxy.noProxy].flat();
   return { ...(proxy.http && { HTTP_PROXY: proxy.http }), HTTPS_PROXY: https, NO_PROXY: direct.join(',') };
 }
