@@ -1,0 +1,87 @@
+// What the controllers remember of a cluster on existing machines, since no cloud does it for them.
+import { z } from 'zod';
+import { OverkubeError } from '../../core/errors.js';
+
+export const LEDGER_FORMAT = 1;
+
+const notes = z.record(z.string(), z.string());
+
+// Loose objects, so that keys which a later version adds survive a write by this one.
+const entrySchema = z.looseObject({
+  role: z.string(),
+  index: z.int(),
+  hostname: z.string(),
+  controlPlane: z.boolean(),
+  address: z.string(),
+  port: z.int(),
+  internalAddress: z.string(),
+  viaController: z.boolean(),
+  serverId: z.string().optional(),
+  hostKey: z.string().optional(),
+  notes,
+});
+
+const ledgerSchema = z.looseObject({
+  format: z.literal(LEDGER_FORMAT),
+  name: z.string(),
+  id: z.string(),
+  revision: z.int(),
+  /** Where the nodes were told to find the API. */
+  endpoint: z.object({ kind: z.string(), address: z.string() }).optional(),
+  retired: z.record(z.string(), z.array(z.int())),
+  notes,
+  hosts: z.array(entrySchema),
+});
+
+/** A host, as the file lists it or as the ledger remembers it. */
+export type Entry = z.output<typeof entrySchema>;
+export type Ledger = z.output<typeof ledgerSchema>;
+
+export function newLedger(name: string, id: string): Ledger {
+  return { format: LEDGER_FORMAT, name: name.toLowerCase(), id, revision: 0, retired: {}, notes: {}, hosts: [] };
+}
+
+export function parseLedger(hostname: string, text: string): Ledger {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw damaged(hostname);
+  }
+  if (z.object({ format: z.int().gt(LEDGER_FORMAT) }).safeParse(value).success) {
+    throw new OverkubeError('refused', `${hostname}: the cluster's record was written by a newer overkube.`, {
+      hint: 'Upgrade overkube.',
+    });
+  }
+  const parsed = ledgerSchema.safeParse(value);
+  if (!parsed.success) throw damaged(hostname);
+  return parsed.data;
+}
+
+function damaged(hostname: string): OverkubeError {
+  return new OverkubeError('host', `${hostname}: its copy of the cluster's record is damaged.`);
+}
+
+/** The newest of the controllers' copies. All must be of this one cluster. */
+export function newestLedger(name: string, copies: { hostname: string; ledger: Ledger }[]): Ledger | undefined {
+  const [newest] = copies.toSorted((a, b) => b.ledger.revision - a.ledger.revision);
+  if (copies.every(({ ledger }) => ledger.name === name.toLowerCase() && ledger.id === newest?.ledger.id)) {
+    return newest?.ledger;
+  }
+  throw new OverkubeError('refused', `The controllers in \`hosts\` do not all belong to one cluster named ${name}.`, {
+    problems: copies.map(({ hostname, ledger }) => ({
+      message: `${hostname} belongs to the cluster ${ledger.name} (${ledger.id}).`,
+    })),
+    hint: 'Check `name` and the addresses in `hosts`.',
+  });
+}
+
+/** What a host of this cluster carries. */
+export function markOf(ledger: Ledger): string {
+  return `${ledger.name} ${ledger.id}`;
+}
+
+/** Whether the lifecycle has begun to make a node of it. Until then, its entry binds nothing. */
+export function isInUse(entry: Entry | undefined): entry is Entry {
+  return entry !== undefined && Object.keys(entry.notes).length > 0;
+}

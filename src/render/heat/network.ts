@@ -1,0 +1,131 @@
+// What the nodes share: the network, the security groups and the API's addresses.
+import { digest } from '../../core/digest.js';
+import { describeRule, GROUPS, type Rule, securityRules } from '../../model/security.js';
+import type { Spec } from '../../spec/schema.js';
+import { attribute, type Hot, named, type Part, param, ref, type Section, STACK_NAME } from './hot.js';
+
+const NODE_CIDR = 'NodeCidr';
+const ANY_PROTOCOL = '0';
+
+export const VIRTUAL_IP = attribute('api_port', 'fixed_ips', 0, 'ip_address');
+
+export interface Attachment {
+  network: Hot;
+  subnet: Hot;
+  /** The key under which a server lists its addresses. */
+  label: Hot;
+  /** What must exist before a server boots or a floating IP is bound. */
+  after: string[] | undefined;
+}
+
+export function attachmentOf({ network }: Spec): Attachment {
+  if (network.existing !== undefined) {
+    return { network: network.existing, subnet: network.subnet, label: network.existing, after: undefined };
+  }
+  return { network: ref('network'), subnet: ref('subnet'), label: STACK_NAME, after: ['router_interface'] };
+}
+
+/** Whether SSH reaches every node at its own address. Otherwise, controllers get floating IPs. */
+export function isDirect(spec: Spec): boolean {
+  return spec.network.routed || spec.ssh.bastion !== undefined;
+}
+
+/** Where clients reach the API, if not at the virtual IP itself. */
+export function publicApiAddress(spec: Spec): Hot {
+  return spec.api.floatingIp ?? (spec.network.routed ? undefined : attribute('api_floating_ip', 'floating_ip_address'));
+}
+
+function ownNetwork({ network }: Spec): Section {
+  return {
+    network: {
+      type: 'OS::Neutron::Net',
+      properties: { name: STACK_NAME, value_specs: network.mtu === undefined ? undefined : { mtu: network.mtu } },
+    },
+    subnet: {
+      type: 'OS::Neutron::Subnet',
+      properties: {
+        name: STACK_NAME,
+        network: ref('network'),
+        cidr: param(NODE_CIDR),
+        dns_nameservers: network.dnsServers,
+      },
+    },
+    router: {
+      type: 'OS::Neutron::Router',
+      properties: { name: STACK_NAME, external_gateway_info: { network: param('ExternalNetwork') } },
+    },
+    router_interface: {
+      type: 'OS::Neutron::RouterInterface',
+      properties: { router: ref('router'), subnet: ref('subnet') },
+    },
+  };
+}
+
+/** Named by its content, so that an update replaces only the rules that changed. */
+function ruleResource(rule: Rule): [string, Hot] {
+  const fromGroup = GROUPS.some((group) => group === rule.from);
+  const range = rule.from === NODE_CIDR ? param(NODE_CIDR) : rule.from;
+  const properties = {
+    security_group: ref(rule.to),
+    protocol: rule.protocol === 'any' ? ANY_PROTOCOL : rule.protocol,
+    port_range_min: rule.ports?.[0],
+    port_range_max: rule.ports?.[1],
+    ...(fromGroup ? { remote_group: ref(rule.from) } : { remote_ip_prefix: range }),
+  };
+  return [`rule_${digest(describeRule(rule), 8)}`, { type: 'OS::Neutron::SecurityGroupRule', properties }];
+}
+
+function security(spec: Spec, cidr: string | undefined): Section {
+  // Neutron refuses a rule twice, so a range of the file's that equals the subnet's must meet it here.
+  const rules = securityRules(spec, { cidr: cidr ?? NODE_CIDR, endpoint: 'virtual-ip', direct: isDirect(spec) });
+  const parameterized = rules.map((rule) => (rule.from === cidr ? { ...rule, from: NODE_CIDR } : rule));
+  return Object.fromEntries([
+    ...GROUPS.map((group) => [group, { type: 'OS::Neutron::SecurityGroup', properties: { name: named(group) } }]),
+    ...parameterized.map(ruleResource),
+  ]);
+}
+
+function apiFloatingIp(spec: Spec): Hot {
+  const own = spec.api.floatingIp !== undefined;
+  if (!own && spec.network.routed) return undefined;
+  const source = own ? { floatingip_id: param('ApiFloatingIpId') } : { floating_network: param('ExternalNetwork') };
+  return {
+    type: own ? 'OS::Neutron::FloatingIPAssociation' : 'OS::Neutron::FloatingIP',
+    depends_on: attachmentOf(spec).after,
+    properties: { ...source, port_id: ref('api_port') },
+  };
+}
+
+export function networkPart(spec: Spec): Part {
+  const { network, subnet } = attachmentOf(spec);
+  const own = spec.network.existing === undefined;
+  const cidr = spec.network.cidr ?? (own ? '10.0.0.0/16' : undefined);
+  return {
+    parameters: {
+      ExternalNetwork: {
+        type: 'string',
+        description: 'The external network, by name or id.',
+        default: spec.network.external ?? 'public',
+      },
+      [NODE_CIDR]: { type: 'string', description: "The range of the nodes' subnet.", default: cidr },
+      ApiFloatingIpId: spec.api.floatingIp && {
+        type: 'string',
+        description: `The id of the floating IP ${spec.api.floatingIp}.`,
+      },
+    },
+    resources: {
+      ...(own && ownNetwork(spec)),
+      ...security(spec, cidr),
+      api_port: {
+        type: 'OS::Neutron::Port',
+        properties: {
+          name: named('api'),
+          network,
+          fixed_ips: subnet && [{ subnet }],
+          security_groups: [ref('controllers')],
+        },
+      },
+      api_floating_ip: apiFloatingIp(spec),
+    },
+  };
+}

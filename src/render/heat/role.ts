@@ -1,0 +1,174 @@
+// One role: its ResourceGroup of servers, and the groups that keep in step with it.
+import type { Role } from '../../model/roles.js';
+import type { VolumeSpec } from '../../spec/roles.js';
+import type { Spec } from '../../spec/schema.js';
+import {
+  atIndex,
+  attribute,
+  type Hot,
+  INDEX,
+  named,
+  type Part,
+  param,
+  ref,
+  type Section,
+  STACK_NAME,
+  yaql,
+} from './hot.js';
+import { attachmentOf, isDirect, VIRTUAL_IP } from './network.js';
+import { roleParameters } from './parameters.js';
+import { userData } from './user-data.js';
+
+// The map is looked up as `atIndex` does it, since its keys hold the index.
+const HOSTNAME = `let(name => $.data.name, map => $.data.map) -> switch(
+  $map.len() = 0 => $name.toLower(),
+  true => {'Fn::Select' => [
+    {'Fn::Select' => [$name, $map.keys().toDict($, 'mapped')]},
+    {'' => $name.toLower(),
+     'mapped' => {'Fn::Select' => [$name, $map.items().toDict($[0], str($[1]).toLower())]}}]})
+`;
+
+/** Heat's default limit on the length of a list in an expression. */
+export const YAQL_ITEMS = 200;
+
+function hostname(role: Role): Hot {
+  const template = param(`${role.name}HostnameFormat`);
+  return yaql(HOSTNAME, {
+    name: { str_replace: { template, params: { '%stackname%': STACK_NAME } } },
+    map: param('HostnameMap'),
+  });
+}
+
+function zone({ availabilityZones: zones }: Role): Hot {
+  return zones.length > 1 ? atIndex(yaql(`$.data.cycle().take(${YAQL_ITEMS})`, zones)) : zones[0];
+}
+
+function bootSource(role: Role): Section {
+  const image = param(`${role.name}Image`);
+  if (!role.rootVolume) return { image, image_update_policy: 'REPLACE' };
+  return {
+    block_device_mapping_v2: [{ image, boot_index: 0, volume_size: role.rootVolume.size, delete_on_termination: true }],
+  };
+}
+
+function server(spec: Spec, role: Role): Section {
+  const { network, subnet } = attachmentOf(spec);
+  const pairs = role.controlPlane ? { allowed_address_pairs: [{ ip_address: VIRTUAL_IP }] } : undefined;
+  return {
+    name: hostname(role),
+    flavor: param(`Overcloud${role.name}Flavor`),
+    ...bootSource(role),
+    availability_zone: zone(role),
+    scheduler_hints: role.antiAffinity === 'none' ? undefined : { group: ref(`${role.name}.server_group`) },
+    networks: [{ network, subnet, port_extra_properties: pairs }],
+    security_groups: [ref(role.controlPlane ? 'controllers' : 'workers')],
+    key_name: param('KeyName'),
+    // The only way for the output to learn the indices in the order of the group's other attributes.
+    tags: [INDEX],
+    config_drive: true,
+    user_data_format: 'RAW',
+    user_data_update_policy: 'IGNORE',
+    user_data: userData(spec),
+  };
+}
+
+/** A group with exactly the indices of the role's servers, whatever names or ids its policies used. */
+function companion(role: Role, type: string, properties: Section): Section {
+  return {
+    type: 'OS::Heat::ResourceGroup',
+    properties: {
+      count: param(`${role.name}Count`),
+      removal_policies: [{ resource_list: attribute(role.name, 'removed_rsrc_list') }],
+      removal_policies_mode: 'update',
+      resource_def: { type, properties },
+    },
+  };
+}
+
+function dataVolume(role: Role, volume: VolumeSpec, slot: number): [string, Hot][] {
+  const volumes = `${role.name}.volumes_${slot}`;
+  const made = companion(role, 'OS::Cinder::Volume', {
+    name: named(`${role.name.toLowerCase()}-${INDEX}-data-${slot}`),
+    size: volume.size,
+    volume_type: volume.type,
+    availability_zone: volume.availabilityZone,
+  });
+  const attached = companion(role, 'OS::Cinder::VolumeAttachment', {
+    instance_uuid: atIndex(attribute(role.name, 'refs_map')),
+    volume_id: atIndex(attribute(volumes, 'refs_map')),
+  });
+  return [
+    [volumes, made],
+    [`${role.name}.attachments_${slot}`, attached],
+  ];
+}
+
+function hasFloatingIps(spec: Spec, role: Role): boolean {
+  return role.controlPlane && !isDirect(spec);
+}
+
+/** Heat lists a server's floating addresses before the fixed one. */
+function fixedAddress(spec: Spec, field: string): Hot[] {
+  return ['addresses', attachmentOf(spec).label, -1, field];
+}
+
+function floatingIps(spec: Spec, role: Role): Hot {
+  if (!hasFloatingIps(spec, role)) return undefined;
+  return companion(role, 'OS::Neutron::FloatingIP', {
+    floating_network: param('ExternalNetwork'),
+    port_id: atIndex(attribute(role.name, 'attributes', ...fixedAddress(spec, 'port'))),
+  });
+}
+
+function serverGroup(role: Role): Hot {
+  if (role.antiAffinity === 'none') return undefined;
+  const policy = role.antiAffinity === 'soft' ? 'soft-anti-affinity' : 'anti-affinity';
+  return { type: 'OS::Nova::ServerGroup', properties: { name: named(role.name.toLowerCase()), policies: [policy] } };
+}
+
+export function rolePart(spec: Spec, role: Role): Part {
+  return {
+    parameters: roleParameters(spec, role),
+    resources: {
+      [role.name]: {
+        type: 'OS::Heat::ResourceGroup',
+        depends_on: attachmentOf(spec).after,
+        properties: {
+          count: param(`${role.name}Count`),
+          removal_policies: param(`${role.name}RemovalPolicies`),
+          removal_policies_mode: param(`${role.name}RemovalPoliciesMode`),
+          resource_def: { type: 'OS::Nova::Server', properties: server(spec, role) },
+        },
+      },
+      [`${role.name}.server_group`]: serverGroup(role),
+      [`${role.name}.floating_ips`]: floatingIps(spec, role),
+      ...Object.fromEntries(role.dataVolumes.flatMap((volume, slot) => dataVolume(role, volume, slot))),
+    },
+  };
+}
+
+/** The role's entries of `hosts`. */
+export function roleHosts(spec: Spec, role: Role): Hot {
+  const floating = hasFloatingIps(spec, role);
+  return {
+    repeat: {
+      permutations: false,
+      for_each: {
+        '<index>': attribute(role.name, 'tags', 0),
+        '<hostname>': attribute(role.name, 'name'),
+        '<id>': attribute(role.name, 'refs'),
+        '<fixed>': attribute(role.name, ...fixedAddress(spec, 'addr')),
+        '<floating>': floating ? attribute(`${role.name}.floating_ips`, 'floating_ip_address') : undefined,
+      },
+      template: {
+        role: role.name,
+        index: '<index>',
+        hostname: '<hostname>',
+        serverId: '<id>',
+        address: floating ? '<floating>' : '<fixed>',
+        internalAddress: '<fixed>',
+        viaController: floating || isDirect(spec) ? undefined : true,
+      },
+    },
+  };
+}
