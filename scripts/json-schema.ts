@@ -10,6 +10,9 @@ export function strictSchema(): JsonSchema {
   return z.toJSONSchema(specSchema, {
     target: 'draft-7',
     override: ({ zodSchema, jsonSchema }) => {
+      // Such a list may be written as its one item.
+      if (zodSchema instanceof z.ZodPipe && zodSchema.out instanceof z.ZodArray)
+        Object.assign(jsonSchema, { type: ['array', 'string'] });
       if (!(zodSchema instanceof z.ZodObject)) return;
       const required = Object.keys(zodSchema.shape).filter((key) => !zodSchema.shape[key].safeParse(undefined).success);
       jsonSchema.required = required.length > 0 ? required : undefined;
@@ -21,11 +24,13 @@ export function isSchema(value: unknown): value is JsonSchema {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-const ALSO_TYPED: Record<string, { types: string[]; pattern?: string }> = {
+const ALSO_TYPED: Record<string, { types: string[] } & JsonSchema> = {
   string: { types: ['number', 'boolean'] },
   integer: { types: ['string'], pattern: '^\\s*[+-]?\\d+\\s*$' },
   boolean: {
     types: ['string', 'integer'],
+    minimum: 0,
+    maximum: 1,
     pattern: '^([Tt](rue|RUE)|[Ff](alse|ALSE)|[Yy](es|ES)|[Nn][Oo]|[Oo]([Nn]|ff|FF)|0|1)$',
   },
 };
@@ -41,10 +46,10 @@ function asTyped(schema: JsonSchema): JsonSchema {
   if (items) result.items = each(items);
   if (anyOf) result.anyOf = anyOf.map(each);
   if (typeof type !== 'string' || schema.enum || schema.const !== undefined) return result;
-  const { types = [], pattern = schema.pattern } = ALSO_TYPED[type] ?? {};
+  const { types = [], pattern = schema.pattern, ...limits } = ALSO_TYPED[type] ?? {};
   // Not every editor's regular expressions know Unicode classes.
   const plainPattern = pattern?.replaceAll('\\P{Cc}', '[^\\x00-\\x1f\\x7f-\\x9f]');
-  return { ...result, type: [type, ...types, 'null'], pattern: plainPattern } as JsonSchema;
+  return { ...result, ...limits, type: [type, ...types, 'null'], pattern: plainPattern } as JsonSchema;
 }
 
 export function editorSchema(): JsonSchema {

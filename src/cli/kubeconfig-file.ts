@@ -46,7 +46,8 @@ function merged(path: string, existing: string, added: string, name: string): st
     document.setIn([key, place < 0 ? list.length : place], document.createNode(additions[key]));
   }
   document.set('current-context', name);
-  return document.toString({ lineWidth: 0 });
+  // kubectl takes a file that begins with a brace for JSON.
+  return document.toString({ lineWidth: 0, collectionStyle: 'block' });
 }
 
 export async function mergeKubeconfig(path: string, added: string, name: string): Promise<void> {

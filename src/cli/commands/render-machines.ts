@@ -1,14 +1,23 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { loadIdentity } from '../../hosts/identity.js';
 import { renderHeat } from '../../render/heat/index.js';
 import { renderInventory } from '../../render/inventory.js';
 import { renderTopology } from '../../render/topology.js';
+import type { Spec } from '../../spec/schema.js';
 import { readSpecOrName } from '../files.js';
 import { suggestion } from '../hints.js';
 import type { Invocation } from '../invocation.js';
 
+/** A stack needs a key to let in. Without one here, the renderer warns. */
+async function withOperatorKey(spec: Spec, cli: Invocation): Promise<Spec> {
+  if (spec.ssh.authorizedKeys) return spec;
+  const identity = await loadIdentity(spec, cli.terminal.env).catch(() => undefined);
+  return { ...spec, ssh: { ...spec.ssh, authorizedKeys: identity?.publicKeys.slice(0, 1) } };
+}
+
 export async function heat(cli: Invocation): Promise<void> {
-  const { template, environment, warnings } = renderHeat(await readSpecOrName(cli));
+  const { template, environment, warnings } = renderHeat(await withOperatorKey(await readSpecOrName(cli), cli));
   const { outputDir } = cli.flags;
   for (const warning of warnings) cli.progress.warn(warning);
   if (outputDir !== undefined) {

@@ -1,0 +1,6 @@
+# yaml-language-server: $schema=../schema.json
+# One controller and one worker. The cloud comes from OS_CLOUD, and the key from your SSH agent or ~/.ssh.
+name: minimal
+kubernetes: 1.36.8
+image: debian-13
+flavor: m1.medium
