@@ -43,7 +43,12 @@ build_ansible() {
 
 binaries() {
   [[ $1 =~ ^1\.[0-9]+\.[0-9]+$ ]] || die "not a Kubernetes version such as 1.34.3: '$1'"
-  step "binaries-$1" "" conda_kubernetes "$1"
+  # conda-forge has nothing newer than 1.34.
+  if dpkg --compare-versions "$1" lt 1.35; then
+    step "binaries-$1" "" conda_kubernetes "$1"
+  else
+    step "binaries-$1" "" compile_kubernetes "$1"
+  fi
 }
 
 kubernetes() {

@@ -86,6 +86,23 @@ conda_kubernetes() {
   for name in "${KUBERNETES_PROGRAMS[@]}"; do install -D "$TMPDIR/conda/bin/$name" "$BUILT/binaries/$1/$name"; done
 }
 
+# compile_kubernetes VERSION
+compile_kubernetes() {
+  local minor=${1#1.} module=k8s.io/kubernetes package flags='-s -w' manifest
+  mkdir "$TMPDIR/module"
+  cd "$TMPDIR/module" || exit
+  go mod init kubernetes 2>/dev/null
+  manifest=$(go mod download -json "$module@v$1" | jq -er .GoMod) || die "the Go module $module has no v$1"
+  go mod edit -require "$module@v$1"
+  # It names its sibling modules at v0.0.0, which does not exist.
+  awk -v version="v0.$minor" '$2 == "v0.0.0" { print "replace", $1, "=>", $1, version }' "$manifest" >>go.mod
+  for package in k8s.io/{component-base,client-go/pkg}/version; do
+    flags+=" -X $package.gitVersion=v$1 -X $package.gitMajor=1 -X $package.gitMinor=${minor%.*}"
+  done
+  go build -mod=mod -buildvcs=false -gcflags='all=-dwarf=false' -gcflags='k8s.io/...=-dwarf=false -l' \
+    -ldflags="$flags" -o "$BUILT/binaries/$1/" "${KUBERNETES_PROGRAMS[@]/#/$module/cmd/}"
+}
+
 # publish_kubernetes VERSION: the programs, and exactly the images that this kubeadm asks for.
 publish_kubernetes() {
   local bin=$BUILT/binaries/$1 root=$TMPDIR/root name reference references tag

@@ -33,6 +33,7 @@ build_etcd() {
   go_build /usr/local/bin/etcd go.etcd.io/etcd/server/v3
   go_build /usr/local/bin/etcdctl go.etcd.io/etcd/etcdctl/v3
   go_build /usr/local/bin/etcdutl go.etcd.io/etcd/etcdutl/v3
+  install -D -t "$BUILT/path" "$TMPDIR"/root/usr/local/bin/*
   image etcd '{"Cmd":["etcd"]}' lab
 }
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"google.golang.org/grpc"
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
@@ -40,11 +41,24 @@ func (registrar) GetInfo(context.Context, *registration.InfoRequest) (*registrat
 }
 
 func (registrar) NotifyRegistrationStatus(_ context.Context, status *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
-	log.Printf("registered: %t %s", status.PluginRegistered, status.Error)
+	if !status.PluginRegistered {
+		log.Fatal(status.Error)
+	}
 	return &registration.RegistrationStatusResponse{}, nil
 }
 
+func reachDriver() error {
+	connection, err := net.Dial("unix", strings.TrimPrefix(option("csi-address", "/run/csi/socket"), "unix://"))
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
+
 func register() error {
+	for reachDriver() != nil {
+		time.Sleep(time.Second)
+	}
 	path := filepath.Join(option("plugin-registration-path", "/registration"), driver+"-reg.sock")
 	_ = os.Remove(path)
 	listener, err := net.Listen("unix", path)
@@ -57,12 +71,9 @@ func register() error {
 }
 
 func probe(reply http.ResponseWriter, _ *http.Request) {
-	connection, err := net.Dial("unix", strings.TrimPrefix(option("csi-address", "/run/csi/socket"), "unix://"))
-	if err != nil {
+	if err := reachDriver(); err != nil {
 		http.Error(reply, err.Error(), http.StatusInternalServerError)
-		return
 	}
-	connection.Close()
 }
 
 func main() {

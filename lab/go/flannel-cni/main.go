@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,12 +40,17 @@ func bridgeConfig(input []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// flanneld writes the gateway's address, as in 10.244.1.1/24.
+	_, subnet, err := net.ParseCIDR(lease["FLANNEL_SUBNET"])
+	if err != nil {
+		return nil, err
+	}
 	config := object{
 		"name": given.Name, "cniVersion": given.CNIVersion, "type": "bridge",
 		"isGateway": true, "mtu": mtu, "ipMasq": lease["FLANNEL_IPMASQ"] != "true",
 		"ipam": object{
 			"type":   "host-local",
-			"ranges": [][]object{{{"subnet": lease["FLANNEL_SUBNET"]}}},
+			"ranges": [][]object{{{"subnet": subnet.String()}}},
 			"routes": []object{{"dst": lease["FLANNEL_NETWORK"]}},
 		},
 	}
