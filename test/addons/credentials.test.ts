@@ -1,0 +1,277 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { OverkubeError } from '../../src/core/errors.js';
+import { Run } from '../../src/core/run.js';
+import {
+  applyBuiltIns,
+  credentialOf,
+  credentialTeardown,
+  reviewAddons,
+  rotateClusterCredential,
+} from '../../src/lifecycle/addons/index.js';
+import { connect } from '../../src/openstack/cloud.js';
+import { createCredential } from '../../src/openstack/credentials.js';
+import { loadCloudSettings } from '../../src/openstack/settings.js';
+import { parseCloudConfig } from '../../src/render/cloud-config.js';
+import { specSchema } from '../../src/spec/schema.js';
+import { FakeCloud, PROJECT, TRUST_ID, USER } from '../fake-cloud/index.js';
+import { fakeCluster } from './fake-controller.js';
+
+const directory = mkdtempSync(join(tmpdir(), 'overkube-credentials-'));
+afterAll(() => rmSync(directory, { recursive: true }));
+
+const CHANGED = { cloudProvider: { config: { LoadBalancer: { 'monitor-delay': '9s' } } } };
+
+/** The fake has one user. This shows it as another, who sees none of the credentials that exist so far. */
+function asColleague(fake) {
+  const { transport } = fake;
+  const others = [...fake.state.application_credentials.keys()];
+  const send = async (request) => {
+    const reply = await transport.send({ ...request, url: request.url.replace('colleague-id', USER.id) });
+    const body = reply.body && JSON.parse(reply.body);
+    if (body.token && !others.includes(body.token.application_credential?.id)) {
+      body.token.user = { id: 'colleague-id', name: 'colleague' };
+    }
+    if (body.application_credentials) {
+      body.application_credentials = body.application_credentials.filter(({ id }) => !others.includes(id));
+    }
+    return { ...reply, body: body && JSON.stringify(body) };
+  };
+  return { transport: { send }, env: { OS_AUTH_URL: 'http://other-name.invalid/identity' } };
+}
+
+function setUp(fake = new FakeCloud(), cluster = fakeCluster()) {
+  const warnings = [];
+  const work = async (file = {}, { transport = fake.transport, env = {} } = {}) => {
+    const onEvent = (event) => event.type === 'warning' && warnings.push(event.message);
+    const run = new Run({ clock: fake.clock, env: { ...fake.env, ...env }, onEvent });
+    const spec = specSchema.parse({ name: 'demo', kubernetes: '1.34.3', ...file });
+    const settings = await loadCloudSettings(spec, run.env);
+    return { ...cluster, run, spec, settings, transport, cloud: await connect(run, settings, transport) };
+  };
+  const global = () => parseCloudConfig(cluster.controller.secretEntry('cloud.conf')).Global;
+  const review = async (...args) => reviewAddons(await work(...args));
+  return {
+    ...cluster,
+    fake,
+    warnings,
+    work,
+    global,
+    review,
+    deployed: () => global()['application-credential-id'],
+    existing: () => [...fake.state.application_credentials.keys()],
+    plan: async (...args) =>
+      (await review(...args)).changes.map(({ action, kind, name }) => `${action} ${kind === 'addon' ? name : kind}`),
+    apply: async (...args) => applyBuiltIns(await work(...args)),
+    rotate: async (...args) => rotateClusterCredential(await work(...args)),
+    destroy: async (...args) => (await credentialTeardown(await work(...args))).run(),
+  };
+}
+
+async function built(...args) {
+  const world = setUp(...args);
+  await world.apply();
+  return world;
+}
+
+test("the cluster gets a restricted credential of its own, kept only in the Secret, and never the user's", async () => {
+  const { fake, controller, record, global, plan } = await built();
+  const [{ id, secret, unrestricted }] = fake.state.application_credentials.values();
+  expect(global()).toMatchObject({ 'application-credential-id': id, 'application-credential-secret': secret });
+  expect([unrestricted, credentialOf(record)]).toEqual([false, { id, owner: USER.name }]);
+  expect(
+    Object.keys(controller.secret.data)
+      .map((key) => controller.secretEntry(key))
+      .join(),
+  ).not.toContain(fake.options.password);
+  const elsewhere = [...controller.objects.values()].filter((object) => object !== controller.secret);
+  expect(JSON.stringify([elsewhere, record, controller.scripts])).not.toContain(secret);
+  expect(controller.steps.filter((step) => step.startsWith('wait'))).toEqual([]);
+  expect(await plan()).toEqual([]);
+});
+
+test("a colleague's plan is empty, and their change keeps the credential and touches only what reads it", async () => {
+  const { fake, controller, global, plan, apply } = await built();
+  const before = global();
+  expect(await plan({}, asColleague(fake))).toEqual([]);
+  expect(await plan(CHANGED)).toEqual(['update cloud-config', 'update cloud-controller']);
+  controller.steps = [];
+  await apply(CHANGED, asColleague(fake));
+  expect(global()).toEqual(before);
+  expect(controller.steps.filter((step) => step.startsWith('apply'))).toEqual([
+    'apply add-on cloud-config',
+    'apply add-on cloud-controller',
+  ]);
+});
+
+test('a changed StorageClass is made anew, and a part that is turned off is removed', async () => {
+  const { controller, record, existing, apply, work } = await built();
+  await apply({ cloudProvider: { storage: { volumeType: 'ssd' } } });
+  expect(controller.objects.get('StorageClass.storage.k8s.io /cinder').parameters).toEqual({ type: 'ssd' });
+  await apply({ cloudProvider: { storage: { enabled: false } } });
+  expect(controller.keys.filter((key) => key.includes('cinder'))).toEqual([]);
+  const off = await work({ cni: 'none', cloudProvider: { enabled: false } });
+  await applyBuiltIns({ ...off, cloud: undefined, settings: undefined });
+  expect([controller.objects.size, existing(), record.notes]).toEqual([0, [], {}]);
+});
+
+test('a credential that was deleted shows in the plan and is replaced', async () => {
+  const { fake, deployed, existing, plan, apply } = await built();
+  fake.state.application_credentials.clear();
+  expect(await plan()).toEqual(['replace credential']);
+  await apply();
+  expect([existing(), await plan()]).toEqual([[deployed()], []]);
+});
+
+test('after a restore, a dead credential is replaced without waiting for any node', async () => {
+  const { controller, deployed, existing, rotate, work } = await built();
+  const backup = structuredClone(controller.objects);
+  await rotate();
+  Object.assign(controller, { objects: backup, steps: [] });
+  await applyBuiltIns(await work(), { force: true });
+  expect(existing()).toEqual([deployed()]);
+  expect(controller.steps.filter((step) => step.startsWith('wait'))).toEqual([]);
+});
+
+test("a cluster restored from another's backup gets its own credential, and each destroy deletes only its own", async () => {
+  const first = await built();
+  const second = setUp(first.fake, fakeCluster('ba9876543210'));
+  second.controller.objects = structuredClone(first.controller.objects);
+  await applyBuiltIns(await second.work(), { force: true });
+  const name = `overkube-${first.record.id}-decoy`;
+  const decoy = await createCredential(await first.fake.connect(), { name, description: 'not ours' });
+  await first.destroy();
+  expect(first.existing()).toEqual([second.deployed(), decoy.id]);
+});
+
+describe('rotation', () => {
+  test('deletes the old credential only after the pods that log in have restarted', async () => {
+    const { controller, deployed, existing, rotate } = await built();
+    const old = deployed();
+    const waits = [];
+    controller.before = (step) => step.startsWith('wait') && waits.push([deployed() !== old, existing().includes(old)]);
+    await rotate();
+    expect(waits).toEqual([
+      [true, true],
+      [true, true],
+    ]);
+    expect(existing()).toEqual([deployed()]);
+  });
+
+  test('keeps the old credential while the rollout is stuck, and apply finishes later', async () => {
+    const { controller, deployed, existing, warnings, rotate, apply } = await built();
+    controller.before = (step) => {
+      if (step.startsWith('wait')) throw new OverkubeError('host', 'stuck');
+    };
+    await expect(rotate()).rejects.toThrow('stuck');
+    await apply();
+    expect([existing().length, warnings]).toEqual([2, [expect.stringMatching(/is kept/)]]);
+    controller.before = () => {};
+    await apply();
+    expect(existing()).toEqual([deployed()]);
+  });
+
+  test('changes nothing else that is pending', async () => {
+    const { existing, rotate } = await built();
+    await expect(rotate({ kubernetes: '1.35.1' })).rejects.toMatchObject({ code: 'refused' });
+    expect(existing()).toHaveLength(1);
+  });
+
+  test.each(['rotate', 'destroy'])(
+    "a colleague's %s says what it could not delete, and carries on",
+    async (command) => {
+      const world = await built();
+      const old = world.deployed();
+      await world[command]({}, asColleague(world.fake));
+      expect(world.warnings).toEqual([expect.stringMatching(new RegExp(`${old} was not deleted.*${USER.name}`))]);
+      expect(credentialOf(world.record).owner).toBe(command === 'rotate' ? 'colleague' : USER.name);
+    },
+  );
+});
+
+test.each(['apply', 'rotate'])('%s, cut off at any request, step or note, leaks nothing', async (command) => {
+  let cut = 0;
+  for (let finished = false; !finished; cut++) {
+    const world = command === 'rotate' ? await built() : setUp();
+    const work = await world.work();
+    let left = cut;
+    const tick = () => {
+      if (left-- === 0) throw new Error('cut off');
+    };
+    world.controller.before = tick;
+    world.fake.hook = () => (left-- === 0 ? { kill: 'after' } : undefined);
+    const noteCluster = async (edits) => world.noteCluster(edits, tick());
+    finished = await (command === 'rotate' ? rotateClusterCredential : applyBuiltIns)({ ...work, noteCluster }).then(
+      () => true,
+      () => false,
+    );
+    left = -1;
+    if (command === 'rotate') expect(world.existing()).toContain(world.deployed());
+    await world.apply();
+    expect([world.existing(), credentialOf(world.record).id, await world.plan()]).toEqual([
+      [world.deployed()],
+      world.deployed(),
+      [],
+    ]);
+  }
+  expect(cut).toBeGreaterThan(15);
+});
+
+test('F10: a credential whose reply was lost is not left behind', async () => {
+  const fake = new FakeCloud();
+  let lost = 0;
+  fake.hook = ({ write }) => (write && lost++ === 0 ? { drop: 'after' } : undefined);
+  const { deployed, existing } = await built(fake);
+  expect(existing()).toEqual([deployed()]);
+});
+
+describe('an operator who may not create a credential', () => {
+  const SUPPLIED = { cloudProvider: { credential: 'cluster' } };
+  const person = (fake) => ({ user_id: USER.id, password: fake.options.password });
+
+  function entry(fake, auth) {
+    const path = join(mkdtempSync(join(directory, 'clouds-')), 'clouds.yaml');
+    const type = auth.password ? 'password' : 'v3applicationcredential';
+    writeFileSync(
+      path,
+      JSON.stringify({ clouds: { cluster: { auth_type: type, auth: { auth_url: fake.env.OS_AUTH_URL, ...auth } } } }),
+    );
+    return { env: { OS_CLIENT_CONFIG_FILE: path } };
+  }
+  const holding = (fake, { id, secret }) =>
+    entry(fake, { application_credential_id: id, application_credential_secret: secret });
+
+  test('is told how to supply one', async () => {
+    const { problems } = await setUp(new FakeCloud({ federated: true })).review();
+    expect(problems).toEqual([
+      { message: expect.stringContaining('cloudProvider.credential'), path: ['cloudProvider', 'credential'] },
+    ]);
+  });
+
+  test('may not supply a personal password, or their own login', async () => {
+    const { fake, review } = setUp(new FakeCloud({ federated: true }));
+    const [own] = fake.state.application_credentials.values();
+    const problem = async (operator) => (await review(SUPPLIED, operator)).problems[0].message;
+    expect(await problem(entry(fake, { ...person(fake), project_id: PROJECT.id }))).toMatch(/personal login/);
+    expect(await problem(holding(fake, own))).toMatch(/that you use yourself/);
+    expect(await problem(holding(fake, { id: own.id, secret: 'wrong' }))).toMatch(/refused the login/);
+  });
+
+  test('F1: can supply a trust, whose password arrives byte for byte and which colleagues need not have', async () => {
+    const { fake, global, apply } = setUp(new FakeCloud({ federated: true, password: ` a"b\\c#d;'$=\` ` }));
+    await apply(SUPPLIED, entry(fake, { ...person(fake), trust_id: TRUST_ID }));
+    await apply({ cloudProvider: { ...SUPPLIED.cloudProvider, ...CHANGED.cloudProvider } });
+    expect(global()).toMatchObject({ 'user-id': USER.id, password: fake.options.password, 'trust-id': TRUST_ID });
+  });
+
+  test('can supply a credential, which replaces the one that was made and is itself never deleted', async () => {
+    const { fake, deployed, existing, warnings, plan, apply, destroy } = await built();
+    const given = await createCredential(await fake.connect(), { name: 'mine', description: '' });
+    expect(await plan(SUPPLIED, holding(fake, given))).toEqual(['replace credential']);
+    await apply(SUPPLIED, holding(fake, given));
+    await destroy(SUPPLIED);
+    expect([deployed(), existing(), warnings]).toEqual([given.id, [given.id], []]);
+  });
+});
