@@ -1,7 +1,7 @@
 // What the reader of another tool's files hands back: settings of cluster.yaml, each with the place it came from.
 import type { Problem } from '../core/errors.js';
 import type { Source } from './source.js';
-import { leaf, type Origin, type Path, problemAt, type Tree } from './tree.js';
+import { leaf, type Origin, type Path, problemAt, type Tree, textOf, unresolved } from './tree.js';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -18,6 +18,8 @@ export class Layer {
   readonly warnings: Problem[] = [];
   /** The files were written for the in-tree provider, where no [LoadBalancer] section means no load balancers. */
   isLegacy = false;
+  /** The environment for what follows, if the files change it. */
+  env: Environment | undefined;
 
   set(path: Path, value: Tree | undefined): void {
     if (value) (value.position ? this.settings : this.defaults).push({ path, value });
@@ -25,6 +27,15 @@ export class Layer {
 
   setDefault(path: Path, value: Tree | string): void {
     this.defaults.push({ path, value: typeof value === 'string' ? leaf(value) : value });
+  }
+
+  /** Only Flannel is built in. Another network is never swapped for it, since policies would go unenforced. */
+  setPodNetwork(plugin: Tree | undefined): void {
+    const name = textOf(plugin);
+    this.set(['cni'], name === undefined ? plugin : leaf(name === 'flannel' ? name : 'none', plugin));
+    if (name !== undefined && !['flannel', 'none', 'cni'].includes(name)) {
+      this.warn(plugin, `The pod network ${name} is not built in. List its chart in addons, or set cni: flannel.`);
+    }
   }
 
   warn(origin: Origin | undefined, message: string): void {
@@ -41,7 +52,11 @@ export class Layer {
 }
 
 /** Reads all files of one kind together, since they refer to each other and merge by their own tool's rules. */
-export type Reader = (sources: Source[], env: Environment) => Layer;
+export type Reader = (sources: Source[], env: Environment, all: Source[]) => Layer;
+
+export function missingLogin(advice: string, origin: Origin): Tree {
+  return { ...unresolved(`has no value, and cloud.conf needs one. ${advice}`, origin), isMissingLogin: true };
+}
 
 export function configPath(section: string, key: string): Path {
   return ['cloudProvider', 'config', section, key];

@@ -1,11 +1,12 @@
-import type { Position, Problem } from '../core/errors.js';
+import { hasCode, type Position, type Problem } from '../core/errors.js';
 import { hasInTreeProvider } from '../render/flags.js';
-import type { Spec } from '../spec/schema.js';
+import { type Spec, specSchema } from '../spec/schema.js';
 import { configPath, type Environment } from './layer.js';
-import { withAbsolutePaths } from './local-paths.js';
+import { withAbsolutePaths, withPortablePaths } from './local-paths.js';
 import { type Merged, mergeSources, readSources } from './merge.js';
-import { type Needs, withoutUnresolved } from './needs.js';
+import { isNeeded, type Needs, withoutUnresolved } from './needs.js';
 import { plainValue, tidyLayer } from './schema-walk.js';
+import type { Source } from './source.js';
 import { childAt, entriesOf, leaf, type Path, type Tree, textOf, treeOf, withChild } from './tree.js';
 import { located, locateIn, unknownConfigKeys, validate } from './validate.js';
 
@@ -34,7 +35,7 @@ export interface LoadedSpec {
   /** The environment with the variables of any openrc among the files. Operations log in with it. */
   env: Environment;
   locate(path: (string | number)[]): Position | undefined;
-  /** @internal The merged files without the schema's defaults, and with paths as they were written. */
+  /** @internal The merged files without the schema's defaults, and with relative paths from the current directory. */
   given(): unknown;
 }
 
@@ -54,32 +55,56 @@ function withOptions(merged: Tree, { edits = [], name, kubernetes }: LoadOptions
 }
 
 /** Carries over what files for the in-tree provider say without words. */
-function withLegacyMeaning(whole: Tree, { written, isLegacy }: Merged): Tree {
+function withLegacyMeaning(whole: Tree, { written, isLegacy }: Merged, needs: Needs): Tree {
   let tree = whole;
   const mode = ['cloudProvider', 'mode'];
-  const version = /^v?1\.\d{1,3}(\.\d{1,3})?$/.exec(textOf(childAt(tree, 'kubernetes')) ?? '')?.[0];
-  if (childAt(tree, ...mode) && !childAt(written, ...mode) && !hasInTreeProvider(version)) {
-    tree = changed(tree, mode, undefined);
-  }
+  const version = specSchema.shape.kubernetes.safeParse(textOf(childAt(tree, 'kubernetes'))).data;
+  // The mode that such files imply gives way where only the external provider is possible.
+  const isExternalOnly = needs === 'cluster' || needs === 'everything' || !hasInTreeProvider(version);
+  if (isExternalOnly && childAt(tree, ...mode) && !childAt(written, ...mode)) tree = changed(tree, mode, undefined);
   if (isLegacy && entriesOf(childAt(tree, 'cloudProvider', 'config', 'LoadBalancer')).length === 0) {
     tree = changed(tree, configPath('LoadBalancer', 'enabled'), leaf('false'));
   }
   return tree;
 }
 
-/** Reads files of any kind, the later ones winning. One error lists all that is wrong with them. */
-export async function loadSpec(files: string[], options: LoadOptions = {}): Promise<LoadedSpec> {
-  const merged = await mergeSources(await readSources(files), options.env ?? process.env);
-  const whole = withLegacyMeaning(withOptions(merged.tree, options), merged);
-  const { tree, problems, warnings } = withoutUnresolved(whole, options.needs ?? 'cluster');
-  const spec = validate(withAbsolutePaths(tree, merged.env.HOME), [...merged.problems, ...problems]);
+/** Like `validate`, but another tool's setting that does not fit is only a warning where the command has no use for it. */
+function validateNeeded(tree: Tree, earlier: Problem[], needs: Needs, warnings: Problem[]): Spec {
+  try {
+    return validate(tree, earlier);
+  } catch (error) {
+    if (!hasCode(error, 'input')) throw error;
+    const spare = error.problems.flatMap((problem) => {
+      const path = problem.path?.filter((key) => typeof key === 'string') ?? [];
+      const setting = childAt(tree, ...path);
+      return setting?.label && setting.position && !isNeeded(needs, path) ? [{ ...problem, path }] : [];
+    });
+    if (spare.length === 0) throw error;
+    warnings.push(...spare);
+    const rest = spare.reduce((result, { path }) => changed(result, path, undefined), tree);
+    return validateNeeded(rest, earlier, needs, warnings);
+  }
+}
+
+/** @internal */
+export async function loadSources(sources: Source[], options: LoadOptions): Promise<LoadedSpec> {
+  const { env = process.env, needs = 'cluster' } = options;
+  const merged = await mergeSources(sources, env);
+  const whole = withLegacyMeaning(withOptions(merged.tree, options), merged, needs);
+  const { tree, problems, warnings } = withoutUnresolved(whole, needs);
+  const spec = validateNeeded(withAbsolutePaths(tree, env.HOME), [...merged.problems, ...problems], needs, warnings);
   return {
     spec,
     warnings: [...merged.warnings, ...warnings, ...unknownConfigKeys(spec)].map((warning) => located(tree, warning)),
     env: merged.env,
     locate: (path) => locateIn(tree, path),
-    given: () => plainValue(tree),
+    given: () => plainValue(withPortablePaths(tree)),
   };
+}
+
+/** Reads files of any kind, the later ones winning. One error lists all that is wrong with them. */
+export async function loadSpec(files: string[], options: LoadOptions = {}): Promise<LoadedSpec> {
+  return loadSources(await readSources(files), options);
 }
 
 /** Checks a cluster.yaml that is given as data. Relative paths start at the current directory. */

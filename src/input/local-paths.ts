@@ -1,6 +1,8 @@
 import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { childAt, itemsOf, leaf, type Path, type Tree, textOf, withChild } from './tree.js';
+
+const HOME = /^~(?=\/|$)/;
 
 function isUrl(text: string): boolean {
   return /^[a-z][a-z0-9+.-]*:\/\//i.test(text);
@@ -21,8 +23,8 @@ function localPaths(tree: Tree): Path[] {
   return [['ssh', 'identityFile'], ['ssh', 'knownHostsFile'], ...files, ...addons];
 }
 
-/** Makes each local path absolute, from the directory of the file that names it. */
-export function withAbsolutePaths(tree: Tree, home: string = homedir()): Tree {
+/** `change` gets each local path, and the directory of the file that names it. */
+function withPaths(tree: Tree, change: (text: string, base: string) => string): Tree {
   return localPaths(tree).reduce((result, path) => {
     const value = childAt(tree, ...path);
     const text = textOf(value);
@@ -30,10 +32,22 @@ export function withAbsolutePaths(tree: Tree, home: string = homedir()): Tree {
     const file = value?.position?.file ?? '.';
     // A pipe such as /dev/stdin is in no directory of the user's.
     const base = /^\/(dev|proc)\/(std|fd\/|self\/)/.test(file) ? '.' : dirname(file);
-    const absolute = resolve(
-      base,
-      text.replace(/^~(?=\/|$)/, () => home),
-    );
-    return withChild(result, path, leaf(absolute, value)) ?? result;
+    return withChild(result, path, leaf(change(text, base), value)) ?? result;
   }, tree);
+}
+
+export function withAbsolutePaths(tree: Tree, home: string = homedir()): Tree {
+  return withPaths(tree, (text, base) =>
+    resolve(
+      base,
+      text.replace(HOME, () => home),
+    ),
+  );
+}
+
+/** The paths as a file in the current directory would name them. */
+export function withPortablePaths(tree: Tree): Tree {
+  return withPaths(tree, (text, base) =>
+    HOME.test(text) || isAbsolute(text) ? text : relative('.', resolve(base, text)),
+  );
 }

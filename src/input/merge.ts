@@ -17,7 +17,14 @@ export interface Merged {
 }
 
 // Loaded only when a file of the kind is met, which keeps start-up short.
-const READERS: Partial<Record<SourceKind, () => Promise<Reader>>> = {};
+const READERS: Record<Exclude<SourceKind, 'cluster'>, () => Promise<Reader>> = {
+  // First, since Kubespray's variables look up what it sets.
+  openrc: async () => (await import('./openrc/index.js')).readOpenrc,
+  kubespray: async () => (await import('./kubespray/index.js')).readKubespray,
+  salt: async () => (await import('./salt/index.js')).readSalt,
+  tripleo: async () => (await import('./tripleo/index.js')).readTripleo,
+  'cloud-config': async () => (await import('./cloud-config.js')).readCloudConfigFiles,
+};
 
 export async function readSources(files: string[]): Promise<Source[]> {
   const results = await Promise.allSettled(files.map(readSource));
@@ -47,10 +54,13 @@ function treeOfSettings(settings: Setting[], depth = 0): Tree {
 
 export async function mergeSources(sources: Source[], processEnv: Environment): Promise<Merged> {
   const ofKind = (kind: string): Source[] => sources.filter((source) => source.kind === kind);
-  const env = processEnv;
+  let env = processEnv;
   const layers: Layer[] = [];
   for (const [kind, load] of Object.entries(READERS)) {
-    if (ofKind(kind).length > 0) layers.push((await load())(ofKind(kind), env));
+    if (ofKind(kind).length === 0) continue;
+    const layer = (await load())(ofKind(kind), env, sources);
+    layers.push(layer);
+    env = layer.env ?? env;
   }
   const settings = layers.flatMap((layer) => layer.settings);
   const written = sources

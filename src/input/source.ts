@@ -3,7 +3,7 @@ import type { Problem } from '../core/errors.js';
 import { specSchema } from '../spec/schema.js';
 import { plainText, readText, refuseFile } from './read-file.js';
 import { readYaml } from './read-yaml.js';
-import { childAt, entriesOf, itemsOf, type Mapping, mapping, type Tree } from './tree.js';
+import { childAt, entriesOf, itemsOf, type Mapping, mapping, type Tree, textOf } from './tree.js';
 
 export type SourceKind = 'cluster' | 'kubespray' | 'salt' | 'tripleo' | 'cloud-config' | 'openrc';
 
@@ -14,6 +14,7 @@ export interface Source {
   /** An empty map for the kinds that are not YAML. */
   tree: Tree;
   duplicates: Problem[];
+  isStackOutput?: boolean;
 }
 
 const FIRST_STATEMENT = /^[ \t]*([^\s#;].*)$/m;
@@ -28,6 +29,11 @@ const HEAT_SECTIONS = [
   'parameter_merge_strategies',
 ];
 const SPEC_KEYS = new Set(Object.keys(specSchema.shape).map((key) => key.toLowerCase()));
+
+/** A parameter as a Heat template declares it. */
+export function isDeclaration(tree: Tree): boolean {
+  return /^(string|number|json|boolean|comma_delimited_list)$/.test(textOf(childAt(tree, 'type')) ?? '');
+}
 
 function isPillar(tree: Tree | undefined): boolean {
   return ['common', 'master', 'pool', 'control'].some((key) => childAt(tree, 'kubernetes', key));
@@ -61,6 +67,7 @@ function yamlKind(file: string, tree: Tree): SourceKind {
     refuseFile(file, 'This is a clouds.yaml. Point OS_CLIENT_CONFIG_FILE at it, and name its entry in `cloud`.');
   }
   if (HEAT_SECTIONS.some((section) => has(section))) return 'tripleo';
+  if (entriesOf(tree).some(([name, value]) => /^[A-Z]/.test(name) && isDeclaration(value))) return 'tripleo';
   if (isPillar(tree) || isPillar(childAt(tree, 'local'))) return 'salt';
   if (has('classes') || has('applications') || has('parameters', 'kubernetes') || has('parameters', '_param'))
     return 'salt';
@@ -80,8 +87,8 @@ function stackOutput(file: string, tree: Tree): Tree | undefined {
   return readYaml(value.text, `${file} (output_value)`).tree ?? refuseFile(file, 'The stack output is empty.');
 }
 
-export async function readSource(file: string): Promise<Source> {
-  const text = plainText(await readText(file));
+export function parseSource(file: string, content: string): Source {
+  const text = plainText(content);
   const empty = { file, text, tree: mapping(), duplicates: [] };
   if (text.startsWith('$ANSIBLE_VAULT;')) {
     refuseFile(file, 'The file is encrypted. Give it as -f <(ansible-vault view FILE).');
@@ -93,6 +100,17 @@ export async function readSource(file: string): Promise<Source> {
   const { tree, duplicates } = readYaml(text, file);
   // Kubespray's sample variables are all comments, and stand for its defaults.
   if (!tree) return { ...empty, kind: /^#+ ?(external_)?openstack_\w+:/m.test(text) ? 'kubespray' : 'cluster' };
-  const content = stackOutput(file, tree) ?? tree;
-  return { file, text, tree: content, duplicates, kind: yamlKind(file, content) };
+  const output = stackOutput(file, tree);
+  return {
+    file,
+    text,
+    tree: output ?? tree,
+    duplicates,
+    kind: yamlKind(file, output ?? tree),
+    isStackOutput: !!output,
+  };
+}
+
+export async function readSource(file: string): Promise<Source> {
+  return parseSource(file, await readText(file));
 }

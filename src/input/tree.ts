@@ -33,6 +33,8 @@ export interface Unresolved extends Origin {
   kind: 'unresolved';
   /** Follows the setting's name, and says how to supply the value. */
   reason: string;
+  /** A part of the login that was not given. Only cloud.conf cannot do without it. */
+  isMissingLogin?: boolean;
 }
 
 export type Tree = Leaf | List | Mapping | Unresolved;
@@ -75,6 +77,15 @@ export function childAt(tree: Tree | undefined, ...path: Path): Tree | undefined
     if (parent?.kind === 'list') return parent.items[Number(key)];
     return parent?.kind === 'map' ? parent.entries.get(String(key)) : undefined;
   }, tree);
+}
+
+export function withoutNulls(tree: Tree): Tree {
+  if (tree.kind !== 'map') return tree;
+  const given = entriesOf(tree).filter(([, value]) => !isNull(value));
+  return mapping(
+    given.map(([key, value]) => [key, withoutNulls(value)]),
+    tree,
+  );
 }
 
 /** Maps merge at every depth. Anything else is replaced. */

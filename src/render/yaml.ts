@@ -1,4 +1,4 @@
-import { Document, visit } from 'yaml';
+import { Document, type ToStringOptions, visit } from 'yaml';
 
 // YAML 1.1 readers take some of these for line breaks, and refuse the others unless they are escaped.
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
@@ -18,9 +18,9 @@ export function yamlDocument(value: unknown): Document {
   return document;
 }
 
-export function documentText(document: Document): string {
+export function documentText(document: Document, style: ToStringOptions = {}): string {
   return document
-    .toString({ lineWidth: 0, blockQuote: 'literal', doubleQuotedAsJSON: true })
+    .toString({ lineWidth: 0, blockQuote: 'literal', doubleQuotedAsJSON: true, ...style })
     .replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
