@@ -7,6 +7,7 @@ import { type Cloud, connect, hasStatus } from '../../openstack/cloud.js';
 import { createCredential, settingsWith } from '../../openstack/credentials.js';
 import { type CloudAuth, type CloudSettings, type InDomain, loadCloudSettings } from '../../openstack/settings.js';
 import { CLOUD_SECRET, LOGIN_KEY, type Login, loginSchema } from '../../render/addons/cloud-secret.js';
+import { loginKeys } from '../cloud-config.js';
 import type { AddonWork, CredentialContext } from './context.js';
 
 const HOW_TO_SUPPLY =
@@ -21,12 +22,6 @@ export function operatorOf({ cloud, settings }: CredentialContext): { cloud: Clo
 /** What makes a credential this cluster's. */
 export function credentialMark(clusterId: string): { prefix: string; description: string } {
   return { prefix: `overkube-${clusterId}-`, description: `Cloud provider of the overkube cluster ${clusterId}` };
-}
-
-function userKeys(user: InDomain): Login['global'] {
-  if ('id' in user) return { 'user-id': user.id };
-  if ('id' in user.domain) return { username: user.name, 'user-domain-id': user.domain.id };
-  return { username: user.name, 'user-domain-name': user.domain.name };
 }
 
 function userOf(global: Login['global']): InDomain {
@@ -61,20 +56,14 @@ async function verifiedLogin(context: CredentialContext, settings: CloudSettings
     });
   }
   const id = cloud.credentialId ?? trustOf(auth) ?? '';
+  const byId = auth.method === 'applicationCredential' ? { ...auth, credential: { id } } : auth;
   return {
     revision: randomBytes(16).toString('hex'),
     cluster: context.record?.id ?? '',
     entry,
     id,
     owner: { id: cloud.userId, name: cloud.userName },
-    global: {
-      'auth-url': settings.authUrl,
-      ...(operator.region && { region: operator.region }),
-      ...(settings.interface !== 'public' && { 'os-endpoint-type': settings.interface }),
-      ...(!tls.verify && { 'tls-insecure': 'true' }),
-      ...(auth.method === 'password' && { ...userKeys(auth.user), password: auth.password, 'trust-id': id }),
-      ...('secret' in auth && { 'application-credential-id': id, 'application-credential-secret': auth.secret }),
-    },
+    global: loginSchema.shape.global.parse(loginKeys({ ...settings, auth: byId, region: operator.region })),
     tls: { ca: tls.ca, cert: tls.cert, key: tls.key },
   };
 }
