@@ -1,0 +1,53 @@
+// Waits for many resources with one cheap list request, which tells only which of them are still busy.
+import { OverkubeError } from '../core/errors.js';
+import type { Run, Wait } from '../core/run.js';
+
+const SHORTEST_PAUSE = 300;
+const LONGEST_PAUSE = 4000;
+
+export class Watcher {
+  readonly #run: Run;
+  readonly #listBusy: () => Promise<{ id: string }[]>;
+  #waiting = 0;
+  #pause = SHORTEST_PAUSE;
+  #poll: Promise<Set<string>> | undefined;
+
+  constructor(run: Run, listBusy: () => Promise<{ id: string }[]>) {
+    this.#run = run;
+    this.#listBusy = listBusy;
+  }
+
+  /** `look` has the last word, and runs when the resource is not among the busy ones. */
+  async until<T>(id: string, wait: Wait, look: () => Promise<T | undefined | false>): Promise<T> {
+    const deadline = this.#run.clock.now() + wait.seconds * 1000;
+    if (this.#waiting++ === 0) this.#pause = SHORTEST_PAUSE;
+    try {
+      for (;;) {
+        this.#poll ??= this.#nextPoll();
+        const busy = await this.#poll;
+        const late = this.#run.clock.now() >= deadline;
+        const found = busy.has(id) && !late ? undefined : await look();
+        if (found !== undefined && found !== false) return found;
+        if (late)
+          throw new OverkubeError('timeout', `Timed out after ${wait.seconds} s waiting for ${wait.what}.`, wait);
+      }
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  async #nextPoll(): Promise<Set<string>> {
+    const { clock } = this.#run;
+    try {
+      await this.#run.sleep(this.#pause);
+      const started = clock.now();
+      // For a single resource, its own look costs no more than the list.
+      const busy = this.#waiting > 1 ? await this.#listBusy() : [];
+      // Pauses grow with the wait, and with the time that a loaded cloud takes to answer.
+      this.#pause = Math.min(LONGEST_PAUSE, Math.max(this.#pause * 1.08, clock.now() - started));
+      return new Set(busy.map(({ id }) => id));
+    } finally {
+      this.#poll = undefined;
+    }
+  }
+}
