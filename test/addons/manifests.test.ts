@@ -61,6 +61,12 @@ describe('Flannel', () => {
   });
 });
 
+test('the cloud controller starts on any controller, while the CSI controller leaves a drained or dead one', () => {
+  const { pod } = build();
+  expect(pod(CONTROLLER).tolerations).toEqual([{ operator: 'Exists' }]);
+  expect(pod(CSI).tolerations.map(({ key }) => key)).toEqual(['node-role.kubernetes.io/control-plane']);
+});
+
 test('every mount has its volume, and every pod its service account', () => {
   const { objects } = build();
   const workloads = objects.filter((object) => object.spec?.template);

@@ -6,9 +6,9 @@ import { CONFIG_FLAG, CONFIG_MOUNT, CONFIG_VOLUME, type Provider, proxyEnv, sett
 import { providerImage, type Sidecar, sidecarImage } from './images.js';
 import {
   allow,
+  CONTROL_PLANE,
   identity,
   type KubeObject,
-  ON_CONTROLLERS,
   pods,
   READ,
   requests,
@@ -74,6 +74,7 @@ function plugin(provider: Provider, ...args: string[]): Container {
 
 function controller(provider: Provider): Deployment {
   const elected = ['--timeout=3m', '--leader-election=true'];
+  const preference = { matchExpressions: [{ key: CONTROL_PLANE, operator: 'Exists' }] };
   const claimAnnotations = provider.minor >= 32 ? ['--pvc-annotations'] : [];
   return {
     apiVersion: 'apps/v1',
@@ -85,7 +86,9 @@ function controller(provider: Provider): Deployment {
       // The plugin exits if it cannot log in, and the old pod must outlast that.
       minReadySeconds: 10,
       ...pods({ app: CSI_CONTROLLER }, settingsReadBy('csi-controller', provider), {
-        ...ON_CONTROLLERS,
+        affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } },
+        // No more than this, or it could land on a node that is dead or being drained.
+        tolerations: [{ key: CONTROL_PLANE, operator: 'Exists', effect: 'NoSchedule' }],
         serviceAccountName: 'csi-cinder-controller-sa',
         priorityClassName: 'system-cluster-critical',
         dnsPolicy: 'Default',

@@ -4,10 +4,10 @@ import { providerImage } from './images.js';
 import {
   allow,
   apiEnv,
+  CONTROL_PLANE,
   identity,
   type KubeObject,
   loopbackProbe,
-  ON_CONTROLLERS,
   pods,
   READ,
   requests,
@@ -35,7 +35,9 @@ export function cloudController(provider: Provider, api: string | undefined): Ku
     kind: 'DaemonSet',
     metadata: { name: CLOUD_CONTROLLER, namespace: SYSTEM },
     spec: pods({ 'k8s-app': CLOUD_CONTROLLER }, settingsReadBy('cloud-controller', provider), {
-      ...ON_CONTROLLERS,
+      nodeSelector: { [CONTROL_PLANE]: '' },
+      // It must start on a node that is neither Ready nor initialised.
+      tolerations: [{ operator: 'Exists' }],
       serviceAccountName: ACCOUNT,
       priorityClassName: 'system-node-critical',
       hostNetwork: true,

@@ -14,15 +14,7 @@ export interface KubeObject {
 export const SYSTEM = 'kube-system';
 export const SETTINGS_ANNOTATION = 'overkube/settings';
 export const READ = ['get', 'list', 'watch'];
-
-/** Pods with these can start on a controller that is not Ready, or that the cloud controller has not yet seen. */
-export const ON_CONTROLLERS: Pick<PodSpec, 'nodeSelector' | 'tolerations'> = {
-  nodeSelector: { 'node-role.kubernetes.io/control-plane': '' },
-  tolerations: [
-    { operator: 'Exists', effect: 'NoSchedule' },
-    { key: 'CriticalAddonsOnly', operator: 'Exists' },
-  ],
-};
+export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 
 export function allow(group: string, resources: string[], verbs: string[]): PolicyRule {
   return { apiGroups: [group], resources, verbs };
