@@ -1,28 +1,47 @@
-// The library is compiled file by file. The command line is bundled, since loading its libraries' hundreds of
-// small modules would take longer than most commands do.
+// The library is compiled file by file. The command line is one bundle with its bytecode, since finding and compiling
+// hundreds of small modules would take longer than most commands do.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+
+// Only in this form can the unused parts of zod, such as its translations, be left out.
+const trimZod = {
+  name: 'trim-zod',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      loader: 'ts',
+      contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+    })),
+};
+const commonJs = { format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' };
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync('tsc', ['-p', '.'], { stdio: 'inherit' });
 rmSync('dist/cli', { recursive: true });
+
+await build({ ...commonJs, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli/main.js' });
 await build({
-  entryPoints: ['src/cli/main.ts'],
-  outdir: 'dist/cli',
+  ...commonJs,
+  entryPoints: ['src/cli/run.ts'],
+  outfile: 'dist/cli/bundle.js',
   bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
+  plugins: [trimZod],
+  banner: { js: "(function (module, require, bundleUrl) { 'use strict';" },
+  footer: { js: '})' },
+  define: { 'import.meta.url': 'bundleUrl' },
+  supported: { 'dynamic-import': false },
   // Names stay, so that the stack traces of --debug can be read.
   minifyWhitespace: true,
-  minifySyntax: true,
   lineLimit: 200,
-  // The bundled CommonJS libraries require Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  logLevel: 'warning',
 });
+copyFileSync('scripts/load-bundle.cjs', 'dist/cli/run.js');
+writeFileSync('dist/cli/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/cli/main.js', 0o755);
+
+// Bytecode exists only for functions that have run.
+writeFileSync('dist/cli/bundle.bytecode', '');
+const { runCli, script } = createRequire(import.meta.url)('../dist/cli/run.js');
+const quiet = { stdout: { write() {} }, stderr: process.stderr, env: {} };
+process.exitCode = await runCli(['render', 'nodes', '-f', 'examples/highly-available.yaml'], quiet);
+writeFileSync('dist/cli/bundle.bytecode', script.createCachedData());

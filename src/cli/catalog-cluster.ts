@@ -145,7 +145,7 @@ const MAINTAIN: Definition[] = [
   },
   {
     name: 'certs',
-    summary: "Show when the control plane's certificates expire, or renew them",
+    summary: 'Show when the certificates expire, or renew them',
     options: [JSON_RESULT],
     examples: ['overkube certs', 'overkube certs renew'],
     load: async () => (await import('./commands/certs.js')).certsCommand,

@@ -18,4 +18,8 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
   });
 }
 
-process.exitCode = await runCli(process.argv.slice(2), process, { signal: interrupt.signal });
+// Until the command has given its status, an end is a failure.
+process.exitCode = 1;
+runCli(process.argv.slice(2), process, { signal: interrupt.signal }).then((status) => {
+  process.exitCode = status;
+});

@@ -32,6 +32,7 @@ function addCommand(parent: Command, definition: Definition, files: string[], in
   if (definition.group) command.helpGroup(definition.group);
   for (const argument of definition.arguments ?? []) command.addArgument(argument);
   for (const option of definition.options ?? []) command.addOption(option);
+  if (definition.commands) command.helpCommand(false);
   for (const child of definition.commands ?? []) addCommand(command, child, files, invoke);
   const { load } = definition;
   if (!load) return;
@@ -48,12 +49,12 @@ export function buildProgram(terminal: Pick<Terminal, 'stdout' | 'stderr'>, invo
   const width = (): number => Math.min(terminal.stdout.columns || 80, 120);
   const program = new Command('overkube')
     .description('Builds a Kubernetes cluster on OpenStack from one file, and runs it for life.')
-    .option('-f, --file <file>', 'A file to read; later ones win (default: cluster.yaml)', addFile)
-    .option('-e, --env-file <file>', 'The same as -f', addFile)
-    .option('--name <name>', "The cluster's name, whatever the files say")
-    .option('--kubernetes <version>', 'The Kubernetes version, whatever the files say')
-    .option('--cloud <entry>', 'The entry of clouds.yaml, whatever the files say')
-    .option('--debug', 'Show each request and step, and stack traces')
+    .option('-f, --file <file>', 'Read this, not cluster.yaml; later ones win', addFile)
+    .option('-e <file>', 'The same as -f', addFile)
+    .option('--name <name>', "Override the cluster's name")
+    .option('--kubernetes <version>', 'Override the Kubernetes version')
+    .option('--cloud <entry>', 'Override the entry of clouds.yaml')
+    .option('--debug', 'Show requests, steps and stack traces')
     .version(version(), '-V, --version', 'Print the version')
     .helpOption('-h, --help', 'Show help')
     .helpCommand(false)

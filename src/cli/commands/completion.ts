@@ -33,7 +33,7 @@ function pathsOf(places: Place[]): string[] {
 /** Where it offers nothing, the shell offers file names. */
 function bash(places: Place[]): string {
   const offers = places.map(({ path, words, options }) => {
-    const flags = options.map((option) => option.long).join(' ');
+    const flags = options.map((option) => option.long ?? option.short).join(' ');
     return `    '${path}') words=${quote(words.map(({ word }) => word).join(' '))} flags=${quote(flags)} ;;`;
   });
   const valued = places.flatMap(({ options }) => options.filter((option) => option.required));
@@ -70,9 +70,10 @@ function fish(places: Place[]): string {
     const here = `complete -c overkube -n '__overkube_at "${path}"'`;
     return [
       ...words.map(({ word, description }) => `${here} -f -a ${word} -d ${fishText(description)}`),
-      ...options.map(({ long = '', required, argChoices, description }) => {
+      ...options.map(({ short, long, required, argChoices, description }) => {
         const value = argChoices ? ` -x -a '${argChoices.join(' ')}'` : required ? ' -r -F' : '';
-        return `${here} -l ${long.slice(2)}${value} -d ${fishText(description)}`;
+        const names = [short && `-s ${short.slice(1)}`, long && `-l ${long.slice(2)}`].filter(Boolean).join(' ');
+        return `${here} ${names}${value} -d ${fishText(description)}`;
       }),
     ];
   });

@@ -74,7 +74,7 @@ export function planView(style: Style, given: Plan): string {
   const kept = plan.changes.filter((change) => !destroys(change));
   const lost = plan.changes.filter(destroys);
   const usage = plan.usage.filter(({ needed }) => needed > 0);
-  const alarm = style.bold(style.red('!! THESE WILL BE DESTROYED, with whatever is stored on them !!'));
+  const alarm = style.bold(style.red('!! THESE WILL BE DESTROYED !!'));
   return [
     style.bold(`Changes to ${plan.cluster}`),
     byRole(style, kept).join('\n'),
