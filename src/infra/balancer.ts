@@ -1,10 +1,10 @@
 // The API's Octavia balancer. It takes one change at a time, so each step waits for it, looks, and does the next thing.
-import { z } from 'zod';
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
-import { API_PORT, WORLD } from '../model/security.js';
+import { API_PORT } from '../model/security.js';
 import { nodeKey } from '../model/state.js';
 import { type Cloud, CloudError, hasStatus, ignored } from '../openstack/cloud.js';
+import { lbaas, memberAddresses, nextStep, type Step, sameSet, shortfallOf } from './balancer-parts.js';
 import type { Front } from './endpoint.js';
 import { recordedEndpoint } from './holdings.js';
 import { listBalancers } from './inventory.js';
@@ -16,86 +16,11 @@ import type { Intent } from './site.js';
 
 const PENDING_SECONDS = 900;
 const SETBACKS = 12;
-/** Watches and log streams are quiet for far longer than the default of 50 s. */
-const IDLE_MILLISECONDS = 4 * 3600 * 1000;
-const ALLOWED_CIDRS = '2.12';
-const SOURCE_IP_PORT = '2.13';
-
-const listenerSchema = z.object({ id: z.string(), allowed_cidrs: z.array(z.string()).nullish() });
-const poolSchema = z.object({ id: z.string(), healthmonitor_id: z.string().nullish() });
-const memberSchema = z.object({ address: z.string() });
-
-interface Step {
-  what: string;
-  send(): Promise<unknown>;
-}
-
-const lbaas = (...path: string[]): string[] => ['lbaas', ...path];
-const sameSet = (a: string[], b: string[]): boolean => a.toSorted().join() === b.toSorted().join();
-const isBroken = ({ provisioning_status }: Balancer): boolean => /^(ERROR|PENDING_DELETE)$/.test(provisioning_status);
 const family = (provider: string): string => (/^(octavia|amphorav\d)$/.test(provider) ? 'amphora' : provider);
-
-/** With OVN the controllers see the client's address, so their security group does this job. */
-function allowedCidrs({ session, layout }: Scene, provider: string): string[] {
-  const wanted = session.spec.api.allowedCidrs;
-  return provider === 'ovn' || wanted.includes(WORLD) ? [] : [...new Set([...wanted, layout.cidr])];
-}
-
-/** The next thing that the listener, the pool or the monitor lacks. */
-async function nextStep(scene: Scene, balancer: Balancer): Promise<Step | undefined> {
-  const octavia = scene.session.cloud.loadBalancer;
-  const [[knownListener], [knownPool]] = [balancer.listeners, balancer.pools];
-  const [listener, pool] = await settle([
-    knownListener && octavia.get(lbaas('listeners', knownListener.id), under('listener', listenerSchema)),
-    knownPool && octavia.get(lbaas('pools', knownPool.id), under('pool', poolSchema)),
-  ]);
-  const ovn = balancer.provider === 'ovn';
-  const cidrs = allowedCidrs(scene, balancer.provider);
-  const add = (what: string, fields: object): Step => ({
-    what,
-    send: () => octavia.post(lbaas(`${what}s`), { [what]: { name: balancer.name, ...fields } }, ignored),
-  });
-  if (!listener) {
-    return add('listener', {
-      loadbalancer_id: balancer.id,
-      protocol: 'TCP',
-      protocol_port: API_PORT,
-      allowed_cidrs: cidrs.length > 0 ? cidrs : undefined,
-      ...(ovn ? {} : { timeout_client_data: IDLE_MILLISECONDS, timeout_member_data: IDLE_MILLISECONDS }),
-    });
-  }
-  if (!pool) {
-    return add('pool', {
-      listener_id: listener.id,
-      protocol: 'TCP',
-      lb_algorithm: ovn ? 'SOURCE_IP_PORT' : 'ROUND_ROBIN',
-    });
-  }
-  if (!pool.healthmonitor_id) {
-    const probe = ovn ? { type: 'TCP' } : { type: 'HTTPS', url_path: '/readyz' };
-    return add('healthmonitor', {
-      pool_id: pool.id,
-      ...probe,
-      delay: 3,
-      timeout: 2,
-      max_retries: 1,
-      max_retries_down: 3,
-    });
-  }
-  if (sameSet(listener.allowed_cidrs ?? [], cidrs)) return undefined;
-  const body = { listener: { allowed_cidrs: cidrs } };
-  return { what: 'allowed ranges', send: () => octavia.put(lbaas('listeners', listener.id), body, ignored) };
-}
-
-async function memberAddresses(cloud: Cloud, { pools: [pool] }: Balancer): Promise<string[]> {
-  const members = pool
-    ? await cloud.loadBalancer.list(lbaas('pools', pool.id, 'members'), 'members', memberSchema)
-    : [];
-  return members.map(({ address }) => address);
-}
+const isBroken = ({ provisioning_status }: Balancer): boolean => /^(ERROR|PENDING_DELETE)$/.test(provisioning_status);
 
 async function reviewNew(scene: Scene, report: Report): Promise<void> {
-  const { cloud, spec } = scene.session;
+  const { spec } = scene.session;
   const provider = await scene.session.octaviaProvider();
   if (!provider) {
     return report.refuse('api.endpoint', 'api.endpoint is octavia, and the cloud has no Octavia that you may use.');
@@ -103,28 +28,12 @@ async function reviewNew(scene: Scene, report: Report): Promise<void> {
   if (spec.api.provider && spec.api.provider !== provider) {
     return report.refuse('api.provider', `The cloud has no Octavia provider ${spec.api.provider}. It has ${provider}.`);
   }
-  if (provider === 'ovn') await requireVersion(cloud, SOURCE_IP_PORT, 'api.provider', 'The provider ovn', report);
-  await reviewRanges(scene, provider, report);
+  await reviewVersion(scene, provider, report);
 }
 
-async function requireVersion(
-  cloud: Cloud,
-  version: string,
-  path: string,
-  what: string,
-  report: Report,
-): Promise<void> {
-  if (await cloud.loadBalancer.supports(version)) return;
-  const { max } = await cloud.loadBalancer.versions();
-  report.refuse(
-    path,
-    `${what} needs Octavia API ${version}, and the cloud offers ${max}. Use api.endpoint: virtual-ip.`,
-  );
-}
-
-async function reviewRanges(scene: Scene, provider: string, report: Report): Promise<void> {
-  if (allowedCidrs(scene, provider).length === 0) return;
-  await requireVersion(scene.session.cloud, ALLOWED_CIDRS, 'api.allowedCidrs', 'api.allowedCidrs', report);
+async function reviewVersion(scene: Scene, provider: string, report: Report): Promise<void> {
+  const shortfall = await shortfallOf(scene, provider);
+  if (shortfall) report.refuse('api.endpoint', shortfall);
 }
 
 export async function reviewBalancer(scene: Scene, intent: Intent, report: Report): Promise<void> {
@@ -141,7 +50,7 @@ export async function reviewBalancer(scene: Scene, intent: Intent, report: Repor
     report.fixed('api.provider', balancer.provider, spec.api.provider);
   }
   const [step, members] = await settle([nextStep(scene, balancer), memberAddresses(cloud, balancer)]);
-  if (step) await reviewRanges(scene, balancer.provider, report);
+  if (step) await reviewVersion(scene, balancer.provider, report);
   const wanted = intent.members
     .filter(({ role }) => role.controlPlane)
     .map((member) => scene.nodes.get(nodeKey(member))?.port?.fixed_ips[0]?.ip_address ?? '');

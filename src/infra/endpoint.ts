@@ -71,12 +71,24 @@ function reviewApiIp(scene: Scene, report: Report): void {
   }
 }
 
+/** By Neutron's default policy, which the API does not show, only a network's owner may set address pairs. */
+function reviewVirtualIp({ session: { cloud, spec }, layout: { network } }: Scene, report: Report): void {
+  report.create('virtual-ip', `${spec.name}-api`, 'ports');
+  if (!network || network.project_id === cloud.projectId || !isFiltered(network) || spec.api.endpoint !== 'auto')
+    return;
+  report.refuse(
+    'api.endpoint',
+    `Without Octavia the API needs a virtual IP, and network ${network.name} belongs to another project, where most ` +
+      'clouds forbid allowed address pairs. If yours allows them, set api.endpoint to virtual-ip.',
+  );
+}
+
 export function reviewEndpoint(scene: Scene, report: Report): void {
-  const { name, api } = scene.session.spec;
+  const { api } = scene.session.spec;
   const { endpointKind } = scene;
   if (api.endpoint !== 'auto' && api.endpoint !== endpointKind)
     report.fixed('api.endpoint', endpointKind, api.endpoint);
-  if (endpointKind === 'virtual-ip' && !frontOf(scene)) report.create('virtual-ip', `${name}-api`, 'ports');
+  if (endpointKind === 'virtual-ip' && !frontOf(scene)) reviewVirtualIp(scene, report);
   reviewApiIp(scene, report);
 }
 

@@ -1,6 +1,7 @@
 // A cluster as one look at the cloud found it.
 import type { ClusterRecord } from '../model/state.js';
 import type { EndpointKind } from './anchor.js';
+import { shortfallOf } from './balancer-parts.js';
 import { endpointKindOf, type Holdings, holdingsOf, type Nodes, nodesOf, recordOf } from './holdings.js';
 import { type Inventory, readInventory } from './inventory.js';
 import { type Layout, layoutOf } from './layout.js';
@@ -20,10 +21,11 @@ export interface Scene {
   mark(kind: string, facts?: Facts): string;
 }
 
-async function chooseEndpoint(session: Session): Promise<EndpointKind> {
+async function chooseEndpoint(session: Session, layout: Layout): Promise<EndpointKind> {
   const { endpoint } = session.spec.api;
   if (endpoint !== 'auto') return endpoint;
-  return (await session.octaviaProvider()) ? 'octavia' : 'virtual-ip';
+  const provider = await session.octaviaProvider();
+  return provider && !(await shortfallOf({ session, layout }, provider)) ? 'octavia' : 'virtual-ip';
 }
 
 export async function readScene(session: Session): Promise<Scene> {
@@ -31,15 +33,16 @@ export async function readScene(session: Session): Promise<Scene> {
   const all = await readInventory(session);
   const held = holdingsOf(spec.name, cloud.projectId, all);
   const record = recordOf(held);
+  // What is wrong with the layout is for a review to say: `destroy` and `status` must work in spite of it.
+  const layout = layoutOf(spec, all, held, new Report());
   return {
     session,
     all,
     held,
     record,
     nodes: nodesOf(held, all, record?.id),
-    // What is wrong with the layout is for a review to say: `destroy` and `status` must work in spite of it.
-    layout: layoutOf(spec, all, held, new Report()),
-    endpointKind: endpointKindOf(held) ?? (await chooseEndpoint(session)),
+    layout,
+    endpointKind: endpointKindOf(held) ?? (await chooseEndpoint(session, layout)),
     mark: (kind, facts) => {
       if (!record) throw new Error('Nothing can be made before the lock is taken and the cloud surveyed again.');
       return writeMark(spec.name, record.id, kind, facts);
