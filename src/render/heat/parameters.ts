@@ -27,11 +27,12 @@ export function sharedParameters(spec: Spec): Section {
 export function roleParameters(spec: Spec, role: Role): Section {
   const { name } = role;
   const { count, hostnameFormat } = tripleoDefaults(spec, role);
+  const removable = role.controlPlane ? 'Indices' : 'Indices or server ids';
   const modes = { allowed_values: ['append', 'update'] };
   return {
     [`${name}Count`]: parameter('number', `How many ${name} nodes there are.`, count, { range: { min: 0 } }),
-    [`${name}HostnameFormat`]: parameter('string', "Their names. '' leaves them to Heat.", hostnameFormat),
-    [`${name}RemovalPolicies`]: parameter('json', 'Indices or server ids to remove, as [{resource_list: [...]}].', []),
+    [`${name}HostnameFormat`]: parameter('string', "Their names. '' gives generated ones.", hostnameFormat),
+    [`${name}RemovalPolicies`]: parameter('json', `${removable} to remove, as [{resource_list: [...]}].`, []),
     [`${name}RemovalPoliciesMode`]: parameter('string', 'Whether earlier removals are kept.', 'append', modes),
     [`Overcloud${name}Flavor`]: parameter('string', 'Their flavor. A change resizes them.', role.flavor ?? ''),
     [`${name}Image`]: parameter('string', 'Their image. A change replaces them all at once.', role.image ?? ''),
@@ -45,32 +46,18 @@ function removalsOf(spec: SpecWith<'name'>, role: Role, retired: number[]): stri
   return [...new Set(entries)];
 }
 
-/** With the format '', Heat would make up other names than `render nodes`, so each member's goes in the map. */
-function formatOf(role: Role): string {
-  return role.hostnameFormat || `%stackname%-${role.name.toLowerCase().replaceAll('_', '-')}-%index%`;
-}
-
 export function environmentOf(file: Spec, roles: Role[]): Hot {
   const spec = { ...file, name: file.name ?? 'overcloud' };
-  const { members, retired } = decideMembership(spec, []);
+  const retired = new Map(Object.entries(decideMembership(spec, []).retired));
   const values = roles.map((role) => {
-    const removals = removalsOf(spec, role, new Map(Object.entries(retired)).get(role.name) ?? []);
+    const removals = removalsOf(spec, role, retired.get(role.name) ?? []);
     return {
       [`${role.name}Count`]: role.count,
-      [`${role.name}HostnameFormat`]: formatOf(role),
+      [`${role.name}HostnameFormat`]: role.hostnameFormat,
       [`${role.name}RemovalPolicies`]: removals.length > 0 ? [{ resource_list: removals }] : [],
       [`${role.name}RemovalPoliciesMode`]: role.removalMode,
     };
   });
-  const generated = members
-    .filter(({ role }) => role.hostnameFormat === '')
-    .map(({ role, index, hostname }) => [
-      formatOf(role).replace('%stackname%', spec.name).replace('%index%', String(index)),
-      hostname,
-    ]);
-  const shared = {
-    UpdateIdentifier: spec.updateIdentifier,
-    HostnameMap: { ...spec.hostnameMap, ...Object.fromEntries(generated) },
-  };
+  const shared = { UpdateIdentifier: spec.updateIdentifier, HostnameMap: spec.hostnameMap };
   return { parameter_defaults: Object.assign(shared, ...values) };
 }

@@ -1,4 +1,5 @@
 // One role: its ResourceGroup of servers, and the groups that keep in step with it.
+import { generatedFormat } from '../../model/hostnames.js';
 import type { Role } from '../../model/roles.js';
 import type { VolumeSpec } from '../../spec/roles.js';
 import type { Spec } from '../../spec/schema.js';
@@ -20,7 +21,7 @@ import { roleParameters } from './parameters.js';
 import { userData } from './user-data.js';
 
 // The map is looked up as `atIndex` does it, since its keys hold the index.
-const HOSTNAME = `let(name => $.data.name, map => $.data.map) -> switch(
+const HOSTNAME = `let(name => $.data.name or $.data.generated, map => $.data.map) -> switch(
   $map.len() = 0 => $name.toLower(),
   true => {'Fn::Select' => [
     {'Fn::Select' => [$name, $map.keys().toDict($, 'mapped')]},
@@ -28,13 +29,17 @@ const HOSTNAME = `let(name => $.data.name, map => $.data.map) -> switch(
      'mapped' => {'Fn::Select' => [$name, $map.items().toDict($[0], str($[1]).toLower())]}}]})
 `;
 
+const INDICES_ONLY = '$.data.select({resource_list => $.resource_list.select(int($))})';
+
 /** Heat's default limit on the length of a list in an expression. */
 export const YAQL_ITEMS = 200;
 
-function hostname(role: Role): Hot {
+function hostname({ name }: Spec, role: Role): Hot {
   const template = param(`${role.name}HostnameFormat`);
   return yaql(HOSTNAME, {
     name: { str_replace: { template, params: { '%stackname%': STACK_NAME } } },
+    // Without a name for the cluster, Heat makes up names of its own.
+    generated: name === undefined ? '' : generatedFormat(name, role.name),
     map: param('HostnameMap'),
   });
 }
@@ -51,17 +56,20 @@ function bootSource(role: Role): Section {
   };
 }
 
-function server(spec: Spec, role: Role): Section {
+function connection(spec: Spec, role: Role): Section {
+  if (role.controlPlane) return { networks: [{ port: atIndex(attribute(portsOf(role), 'refs_map')) }] };
   const { network, subnet } = attachmentOf(spec);
-  const pairs = role.controlPlane ? { allowed_address_pairs: [{ ip_address: VIRTUAL_IP }] } : undefined;
+  return { networks: [{ network, subnet }], security_groups: [ref('workers')] };
+}
+
+function server(spec: Spec, role: Role): Section {
   return {
-    name: hostname(role),
+    name: hostname(spec, role),
     flavor: param(`Overcloud${role.name}Flavor`),
     ...bootSource(role),
     availability_zone: zone(role),
     scheduler_hints: role.antiAffinity === 'none' ? undefined : { group: ref(`${role.name}.server_group`) },
-    networks: [{ network, subnet, port_extra_properties: pairs }],
-    security_groups: [ref(role.controlPlane ? 'controllers' : 'workers')],
+    ...connection(spec, role),
     key_name: param('KeyName'),
     // The only way for the output to learn the indices in the order of the group's other attributes.
     tags: [INDEX],
@@ -72,16 +80,48 @@ function server(spec: Spec, role: Role): Section {
   };
 }
 
-/** A group with exactly the indices of the role's servers, whatever names or ids its policies used. */
-function companion(role: Role, type: string, properties: Section): Section {
+const portsOf = (role: Role): string => `${role.name}.ports`;
+
+function group(role: Role, removals: Hot, mode: Hot, type: string, properties: Section): Section {
   return {
     type: 'OS::Heat::ResourceGroup',
     properties: {
       count: param(`${role.name}Count`),
-      removal_policies: [{ resource_list: attribute(role.name, 'removed_rsrc_list') }],
-      removal_policies_mode: 'update',
+      removal_policies: removals,
+      removal_policies_mode: mode,
       resource_def: { type, properties },
     },
+  };
+}
+
+/** The role's first group, which reads its removal policies. */
+function leader(spec: Spec, role: Role, type: string, properties: Section): Section {
+  const policies = param(`${role.name}RemovalPolicies`);
+  // Ports lead a controller role, and would ignore a server's id, so that another controller went in its place.
+  const removals = role.controlPlane ? yaql(INDICES_ONLY, policies) : policies;
+  const made = group(role, removals, param(`${role.name}RemovalPoliciesMode`), type, properties);
+  return { ...made, depends_on: attachmentOf(spec).after };
+}
+
+/** A group with exactly the leader's indices, whatever names or ids the policies used. */
+function companion(role: Role, type: string, properties: Section): Section {
+  const removed = attribute(role.controlPlane ? portsOf(role) : role.name, 'removed_rsrc_list');
+  return group(role, [{ resource_list: removed }], 'update', type, properties);
+}
+
+/** A controller's port is made first, since Heat cannot let a port of a server's own carry the virtual IP. */
+function machines(spec: Spec, role: Role): Section {
+  if (!role.controlPlane) return { [role.name]: leader(spec, role, 'OS::Nova::Server', server(spec, role)) };
+  const { network, subnet } = attachmentOf(spec);
+  return {
+    [role.name]: companion(role, 'OS::Nova::Server', server(spec, role)),
+    [portsOf(role)]: leader(spec, role, 'OS::Neutron::Port', {
+      name: named(`${role.name.toLowerCase()}-${INDEX}`),
+      network,
+      fixed_ips: subnet && [{ subnet }],
+      security_groups: [ref('controllers')],
+      allowed_address_pairs: [{ ip_address: VIRTUAL_IP }],
+    }),
   };
 }
 
@@ -107,16 +147,11 @@ function hasFloatingIps(spec: Spec, role: Role): boolean {
   return role.controlPlane && !isDirect(spec);
 }
 
-/** Heat lists a server's floating addresses before the fixed one. */
-function fixedAddress(spec: Spec, field: string): Hot[] {
-  return ['addresses', attachmentOf(spec).label, -1, field];
-}
-
 function floatingIps(spec: Spec, role: Role): Hot {
   if (!hasFloatingIps(spec, role)) return undefined;
   return companion(role, 'OS::Neutron::FloatingIP', {
     floating_network: param('ExternalNetwork'),
-    port_id: atIndex(attribute(role.name, 'attributes', ...fixedAddress(spec, 'port'))),
+    port_id: atIndex(attribute(portsOf(role), 'refs_map')),
   });
 }
 
@@ -130,16 +165,7 @@ export function rolePart(spec: Spec, role: Role): Part {
   return {
     parameters: roleParameters(spec, role),
     resources: {
-      [role.name]: {
-        type: 'OS::Heat::ResourceGroup',
-        depends_on: attachmentOf(spec).after,
-        properties: {
-          count: param(`${role.name}Count`),
-          removal_policies: param(`${role.name}RemovalPolicies`),
-          removal_policies_mode: param(`${role.name}RemovalPoliciesMode`),
-          resource_def: { type: 'OS::Nova::Server', properties: server(spec, role) },
-        },
-      },
+      ...machines(spec, role),
       [`${role.name}.server_group`]: serverGroup(role),
       [`${role.name}.floating_ips`]: floatingIps(spec, role),
       ...Object.fromEntries(role.dataVolumes.flatMap((volume, slot) => dataVolume(role, volume, slot))),
@@ -157,7 +183,7 @@ export function roleHosts(spec: Spec, role: Role): Hot {
         '<index>': attribute(role.name, 'tags', 0),
         '<hostname>': attribute(role.name, 'name'),
         '<id>': attribute(role.name, 'refs'),
-        '<fixed>': attribute(role.name, ...fixedAddress(spec, 'addr')),
+        '<fixed>': attribute(role.name, 'networks', attachmentOf(spec).label, 0),
         '<floating>': floating ? attribute(`${role.name}.floating_ips`, 'floating_ip_address') : undefined,
       },
       template: {
