@@ -36,9 +36,7 @@ jobs:
       - name: Install overkube
         env:
           SOURCE: ${{ vars.OVERKUBE_GIT_URL }}
-        run: |
-          npm install --prefix "$RUNNER_TEMP/overkube" "$SOURCE"
-          echo "$RUNNER_TEMP/overkube/node_modules/.bin" >> "$GITHUB_PATH"
+        run: npm install --global --install-links "$SOURCE"
 
       - name: Write the credentials
         env:

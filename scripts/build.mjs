@@ -1,9 +1,14 @@
 // The library is compiled file by file. The command line is one bundle with its bytecode, since finding and compiling
 // hundreds of small modules would take longer than most commands do.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { build } from 'esbuild';
+
+// `npm install --global` of a git URL or a fresh clone comes here without having installed anything.
+if (!existsSync('node_modules/esbuild')) {
+  execFileSync('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-global', '--prefix=.'], { stdio: 'inherit' });
+}
+const { build } = await import('esbuild');
 
 // Only in this form can the unused parts of zod, such as its translations, be left out.
 const trimZod = {

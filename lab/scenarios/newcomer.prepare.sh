@@ -17,7 +17,7 @@ git add -A
 git -c user.name=lab -c user.email=lab@lab.test commit -qm 'The working tree'
 
 quiet=(--prefer-offline --no-audit --no-fund --loglevel=error)
-npm install "${quiet[@]}" --prefix "$LAB_PREPARED/from-git" "git+file://$source"
+npm install "${quiet[@]}" --global --install-links --prefix "$LAB_PREPARED/from-git" "git+file://$source"
 
 npm ci "${quiet[@]}" --ignore-scripts
 npm pack "${quiet[@]}" --pack-destination "$LAB_PREPARED"
