@@ -1,5 +1,5 @@
 import { type ErrorDetails, OverkubeError } from '../core/errors.js';
-import { isTree } from './settings-files.js';
+import { isTree, parseJson } from './json.js';
 import type { HttpReply } from './transport.js';
 
 export interface CloudFailure extends ErrorDetails {
@@ -34,14 +34,6 @@ export class CloudError extends OverkubeError {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is CloudError {
   return error instanceof CloudError && error.status !== undefined && statuses.includes(error.status);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 export function requestIdOf({ headers }: HttpReply): string | undefined {

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import type { Run } from '../core/run.js';
 import { SERVICES } from './endpoints.js';
-import { CloudError, faultOf, parseJson, requestIdOf } from './errors.js';
+import { CloudError, faultOf, requestIdOf } from './errors.js';
+import { parseJson } from './json.js';
 import type { ServiceType } from './settings-types.js';
 import { Throttle } from './throttle.js';
 import { type HttpReply, type Method, type Transport, TransportError } from './transport.js';
@@ -19,6 +20,7 @@ const SECRET_KEYS = new Set(['password', 'secret', 'user_data', 'adminPass']);
 
 export interface Tokens {
   current(run: Run): Promise<string>;
+  isRefusal(reply: HttpReply): boolean;
   discard(token: string): void;
 }
 
@@ -46,10 +48,14 @@ function secretsIn(body: unknown): string[] {
   return secrets;
 }
 
-function hintFor(result: Result): string | undefined {
+function hintFor({ url, tokens }: Call, result: Result): string | undefined {
   if (result instanceof TransportError) {
+    // In TLS 1.3, a server that misses a client certificate may just hang up after the handshake.
+    if (result.failure === 'lost' && !tokens && url.startsWith('https:')) {
+      return 'Check your connection to the cloud. If it asks for a client certificate, set `cert` and `key`.';
+    }
     return {
-      tls: "For a private CA, set `cacert` in clouds.yaml or OS_CACERT. For a client certificate, set `cert` and `key`. Check the URL's scheme and host too.",
+      tls: 'Check the URL. For a private CA, set `cacert` or OS_CACERT; for a client certificate, `cert` and `key`.',
       unreachable: 'Check the URL, your network or VPN, and HTTPS_PROXY, HTTP_PROXY and NO_PROXY.',
       lost: 'Check your connection to the cloud, then run the same command again.',
     }[result.failure];
@@ -61,10 +67,11 @@ function hintFor(result: Result): string | undefined {
   return undefined;
 }
 
-function errorOf({ service, method, url, body }: Call, result: Result, outcomeUnknown: boolean): CloudError {
+function errorOf(call: Call, result: Result, outcomeUnknown: boolean): CloudError {
+  const { service, method, url, body } = call;
   const { title } = SERVICES[service];
   const target = `${method} ${url.split('?')[0]}`;
-  const hint = hintFor(result);
+  const hint = hintFor(call, result);
   if (result instanceof TransportError) {
     const message = {
       tls: `Cannot make a trusted TLS connection to ${title} at ${new URL(url).origin}`,
@@ -152,9 +159,9 @@ export class Exchange {
         return reply;
       }
       run.throwIfStopped();
-      if (status === 401 && token && !refusedBefore) {
+      if (reply && token && !refusedBefore && call.tokens?.isRefusal(reply)) {
         refusedBefore = true;
-        call.tokens?.discard(token);
+        call.tokens.discard(token);
         continue;
       }
       refusedBefore = false;

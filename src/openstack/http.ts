@@ -1,4 +1,5 @@
 import { createSecureContext, type SecureContext } from 'node:tls';
+import ipaddr from 'ipaddr.js';
 import { EnvHttpProxyAgent, request } from 'undici';
 import { messageOf, OverkubeError } from '../core/errors.js';
 import type { Env, TlsSettings } from './settings-types.js';
@@ -46,11 +47,20 @@ function proxyFor(scheme: 'http' | 'https', env: Env): string {
   });
 }
 
+/** The official client takes address ranges in NO_PROXY. undici knows only names. */
+function isInRanges(hostname: string, noProxy: string): boolean {
+  if (!ipaddr.IPv4.isValidFourPartDecimal(hostname)) return false;
+  const ranges = noProxy.split(/[,\s]/).filter((entry) => ipaddr.IPv4.isValidCIDR(entry));
+  return ranges.some((range) => ipaddr.IPv4.parse(hostname).match(ipaddr.IPv4.parseCIDR(range)));
+}
+
 /** Kept-alive connections to one cloud. Its trust settings apply to these alone, never to the process. */
 export class HttpTransport implements Transport {
-  readonly #agents: Record<'http' | 'https', EnvHttpProxyAgent>;
+  readonly #agents: Record<'http' | 'https' | 'direct', EnvHttpProxyAgent>;
+  readonly #noProxy: string;
 
   constructor(tls: TlsSettings, env: Env) {
+    this.#noProxy = env.no_proxy || env.NO_PROXY || '';
     const connect = {
       secureContext: secureContextOf(tls),
       rejectUnauthorized: tls.verify,
@@ -61,7 +71,7 @@ export class HttpTransport implements Transport {
       new EnvHttpProxyAgent({
         httpProxy: proxy,
         httpsProxy: proxy,
-        noProxy: env.no_proxy || env.NO_PROXY || '',
+        noProxy: this.#noProxy,
         // Proxies commonly allow CONNECT to port 443 only.
         proxyTunnel: false,
         connect,
@@ -69,17 +79,23 @@ export class HttpTransport implements Transport {
         proxyTls: { timeout: CONNECT_TIMEOUT_MS },
         maxResponseSize: MAX_REPLY_BYTES,
       });
-    this.#agents = { http: agentFor(proxyFor('http', env)), https: agentFor(proxyFor('https', env)) };
+    this.#agents = {
+      http: agentFor(proxyFor('http', env)),
+      https: agentFor(proxyFor('https', env)),
+      direct: agentFor(''),
+    };
   }
 
   async send({ url, method, headers, body, timeoutSeconds, signal }: HttpRequest): Promise<HttpReply> {
     const timeout = AbortSignal.timeout(timeoutSeconds * 1000);
+    const { hostname, protocol } = new URL(url);
+    const scheme = protocol === 'https:' ? 'https' : 'http';
     try {
       const reply = await request(url, {
         method,
         headers,
         body,
-        dispatcher: this.#agents[url.startsWith('https:') ? 'https' : 'http'],
+        dispatcher: this.#agents[isInRanges(hostname, this.#noProxy) ? 'direct' : scheme],
         signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]),
       });
       return {

@@ -4,7 +4,7 @@ import type { Run } from '../core/run.js';
 import { buildUrl, type Query, SERVICES, splitEndpoint, versionedRoot } from './endpoints.js';
 import { hasStatus } from './errors.js';
 import { type Call, type Exchange, readReply, type Tokens } from './exchange.js';
-import { pageSchema } from './pages.js';
+import { pageSchema, withoutRepeats } from './pages.js';
 import type { ServiceType } from './settings-types.js';
 import type { Method } from './transport.js';
 import { compareVersions, rangeOf, type VersionRange, versionDocument } from './versions.js';
@@ -91,7 +91,7 @@ export class Service {
         seen.clear();
       }
     }
-    return items;
+    return withoutRepeats(items);
   }
 
   post<T>(path: Path, body: unknown, schema: z.ZodType<T>, options?: RequestOptions): Promise<T> {

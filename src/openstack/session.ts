@@ -5,6 +5,7 @@ import { buildUrl, type Endpoint } from './endpoints.js';
 import { CloudError, hasStatus } from './errors.js';
 import { type Call, type Exchange, type Patience, readReply, type Tokens } from './exchange.js';
 import type { CloudAuth, CloudSettings, InDomain } from './settings-types.js';
+import type { HttpReply } from './transport.js';
 
 /** A cloud that fails the first request is more likely mistyped than briefly away. */
 const FIRST_CONTACT: Patience = { tries: 5, seconds: 5, timeoutSeconds: 20 };
@@ -59,11 +60,14 @@ function refusedLogin({ auth, authUrl, source }: CloudSettings, error: CloudErro
   const project = 'scope' in auth && auth.scope && 'project' in auth.scope && describe(auth.scope.project);
   const [who, hint] =
     auth.method === 'password'
-      ? [`user ${describe(auth.user)}`, `Check the password, the user, the project and their domains in ${source}.`]
+      ? [
+          `the login of user ${describe(auth.user)}`,
+          `Check the password, the user, the project and their domains in ${source}.`,
+        ]
       : auth.method === 'token'
         ? ['the token', `It may have expired. Put a new one in ${source}.`]
-        : ['the application credential', `Check it in ${source}. It may have expired or been deleted.`];
-  const message = `Keystone at ${authUrl} refused the login of ${who}${project ? ` to project ${project}` : ''}`;
+        : ['the application credential', `It may be mistyped, expired or deleted. Check ${source}.`];
+  const message = `Keystone at ${authUrl} refused ${who}${project ? ` for project ${project}` : ''}`;
   return new CloudError('auth', `${message}: ${error.reason}`, { ...error, hint, outcomeUnknown: false });
 }
 
@@ -86,6 +90,12 @@ export class Session implements Tokens {
     const pending = this.#pending.get(run) ?? this.logIn(run).finally(() => this.#pending.delete(run));
     this.#pending.set(run, pending);
     return (await pending).token;
+  }
+
+  isRefusal({ status, body }: HttpReply): boolean {
+    // Keystone answers a token whose application credential is gone with 404, whatever was asked.
+    const credentialId = this.#login?.credential?.id;
+    return status === 401 || (status === 404 && credentialId !== undefined && body.includes(credentialId));
   }
 
   discard(token: string): void {

@@ -1,6 +1,7 @@
 import { OverkubeError } from '../core/errors.js';
 import { versionedRoot } from './endpoints.js';
-import { expandHome, isTree, readText, type Tree } from './settings-files.js';
+import { isTree, type Tree } from './json.js';
+import { expandHome, readText } from './settings-files.js';
 import type { CloudAuth, CloudSettings, Domain, Env, InDomain, Scope, TlsSettings } from './settings-types.js';
 
 const OLDER_SPELLINGS = new Map([
@@ -108,7 +109,7 @@ export class Entry {
   }
 
   #impliedType(): string {
-    if (this.text('password')) return 'password';
+    if (this.text('password') && (this.text('username') || this.text('user_id'))) return 'password';
     if (this.text('application_credential_secret')) return 'v3applicationcredential';
     return this.text('token') ? 'token' : 'password';
   }
@@ -131,7 +132,10 @@ export class Entry {
     const [trustId, id, name] = ['trust_id', 'project_id', 'project_name'].map((key) => this.text(key));
     if (trustId) return { trustId };
     if (id) return { project: { id } };
-    return name ? { project: { name, domain: this.#domain('project') } } : undefined;
+    if (name) return { project: { name, domain: this.#domain('project') } };
+    // These ask for a scope of their own, so the user's default project would be the wrong one to fall back on.
+    if (!['system_scope', 'domain_id', 'domain_name'].some((key) => this.text(key))) return undefined;
+    throw this.#refusal('the login is for a domain or the system, not a project', 'Set project_name or project_id.');
   }
 
   #interface(): CloudSettings['interface'] {

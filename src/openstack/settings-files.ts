@@ -3,19 +3,14 @@ import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { LineCounter, parseDocument } from 'yaml';
 import { messageOf, OverkubeError } from '../core/errors.js';
+import { isTree, type Tree } from './json.js';
 import type { Env } from './settings-types.js';
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 
-export type Tree = Record<string, unknown>;
-
 export interface SettingsFile {
   path: string;
   content: Tree;
-}
-
-export function isTree(value: unknown): value is Tree {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 export function expandHome(path: string, env: Env): string {
@@ -38,7 +33,7 @@ export async function readText(path: string, what: string): Promise<string> {
 function parseSettings(text: string, path: string): Tree {
   const lineCounter = new LineCounter();
   // In the failsafe schema, a password such as 007 or 1e3 stays as it was typed.
-  const document = parseDocument(text, {
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
     schema: 'failsafe',
     customTags: ['null'],
     merge: true,

@@ -1,7 +1,8 @@
 import { OverkubeError } from '../core/errors.js';
 import type { Spec } from '../spec/schema.js';
+import { isTree, type Tree } from './json.js';
 import { Entry, mergeLayers } from './settings-entry.js';
-import { findSettingsFile, isTree, type SettingsFile, type Tree } from './settings-files.js';
+import { findSettingsFile, type SettingsFile } from './settings-files.js';
 import type { CloudSettings, Env } from './settings-types.js';
 
 export type { CloudAuth, CloudSettings, Domain, InDomain, Scope, ServiceType, TlsSettings } from './settings-types.js';

@@ -48,6 +48,12 @@ export const CONTRACT: Record<string, (world: World) => Promise<void>> = {
     }
   },
 
+  'Glance reads what stands before a colon as an operator': async ({ cloud }) => {
+    const named = (name) => cloud.image.list(['images'], 'images', raw, { query: { name } });
+    await refused(named('debian:12'), 400, /unknown operator 'debian'/);
+    assert.equal((await named('eq:fake')).length, 1);
+  },
+
   'Neutron takes a description at create, and tags only afterwards': async (world) => {
     const { network } = world.cloud;
     await refused(world.make('network', { tags: ['a'] }), 400, /'tags' not allowed in POST/);

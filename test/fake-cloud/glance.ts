@@ -1,4 +1,4 @@
-import { matchesFields, paginate, Reply, refuse, router } from './api.js';
+import { paginate, Reply, refuse, router } from './api.js';
 import { all, insert, OTHER_PROJECT_ID } from './state.js';
 
 export function addImage(context, fields) {
@@ -9,15 +9,19 @@ export function addImage(context, fields) {
 
 const show = ({ project_id: _, ...image }) => image;
 
+/** What stands before a colon is an operator. */
+function valuesOf(filter: string): string[] {
+  const [, operator = 'eq', rest] = /^(?:([^:]*):)?(.*)$/s.exec(filter);
+  if (operator === 'in') return rest.replaceAll('"', '').split(',');
+  return operator === 'eq' ? [rest] : refuse(400, `Unable to filter by unknown operator '${operator}'.`);
+}
+
 function list(context) {
   const { query } = context;
   const hidden = query.get('os_hidden') === 'true';
-  // Glance reads what stands before a colon as an operator.
-  const oneOf = (key) => query.get(key).slice(3).replaceAll('"', '').split(',');
-  const matches = (image, key) =>
-    query.get(key)?.startsWith('in:') ? oneOf(key).includes(image[key]) : matchesFields(image, query, [key]);
+  const filters = ['id', 'name', 'status'].flatMap((key) => (query.has(key) ? [[key, valuesOf(query.get(key))]] : []));
   const rows = all(context, 'images').filter(
-    (image) => image.os_hidden === hidden && ['id', 'name', 'status'].every((key) => matches(image, key)),
+    (image) => image.os_hidden === hidden && filters.every(([key, values]) => values.includes(image[key])),
   );
   const { items, next } = paginate(context, rows, { defaultSize: 25 });
   return { images: items.map(show), first: '/v2/images', ...(next && { next: `/v2/images${next.search}` }) };

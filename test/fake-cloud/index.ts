@@ -188,7 +188,9 @@ export class FakeCloud {
     const fault = (await this.hook?.(request)) ?? this.#overRate(service) ?? {};
     const delay = this.options.latencyMs + (fault.delaySeconds ?? 0) * 1000;
     if (delay > 0)
-      await this.clock.sleep(delay, signal).catch(() => Promise.reject(new TransportError('lost', 'interrupted')));
+      await this.clock
+        .sleep(delay, signal && AbortSignal.any([signal]))
+        .catch(() => Promise.reject(new TransportError('lost', 'interrupted')));
     const interrupt = (moment: string) => {
       client.killed ||= fault.kill === moment;
       if (client.killed) throw new Killed();

@@ -68,6 +68,9 @@ export function answer(context, name, method, path): Reply {
     const isRoot = service && path === '';
     if (!isRoot && !path.startsWith(`${service?.version}/`)) refuse(404, 'The resource could not be found.');
     const token = validToken(context, context.headers['x-auth-token']);
+    const orphan = name === 'identity' && !token && context.state.tokens.get(context.headers['x-auth-token']);
+    if (orphan && orphan.expires > context.now)
+      refuse(404, `Could not find Application Credential: ${orphan.credentialId}.`);
     if (!token && !isRoot && path !== 'v3/auth/tokens') unauthorized();
     const result = isRoot
       ? service.versions(context)
