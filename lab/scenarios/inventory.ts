@@ -9,7 +9,7 @@ type Listing = Record<string, { hosts?: string[]; children?: string[]; hostvars?
 async function readByAnsible(cluster: Cluster): Promise<Listing> {
   const file = join(cluster.directory, 'inventory.yaml');
   writeFileSync(file, (await cluster.run(['render', 'inventory'], { show: 'stderr' })).stdout);
-  const options = { env: { HOME: cluster.home, LC_ALL: 'C.UTF-8' }, cwd: cluster.directory };
+  const options = { env: { HOME: cluster.home, LC_ALL: 'C.UTF-8', PYTHONWARNINGS: 'ignore' }, cwd: cluster.directory };
   const result = succeeded('ansible-inventory', await start('ansible-inventory', ['-i', file, '--list'], options).done);
   // Ansible only warns about a file or a name that it cannot use.
   assert.equal(result.stderr, '');
