@@ -1,0 +1,120 @@
+#!/bin/bash
+# node.sh STEP ARG...: runs as root on a node. The steps of the kubeadm manual for Debian 12, and nothing else.
+set -euo pipefail
+export DEBIAN_FRONTEND=noninteractive KUBECONFIG=/etc/kubernetes/admin.conf
+cd "$(mktemp -d)"
+
+fetch() {
+  curl -fsSLO "$1"
+  echo "$(curl -fsSL "$1.sha256" | cut -c1-64)  ${1##*/}" | sha256sum --check --quiet
+}
+
+# Waits for the background jobs, and fails if any did.
+finish() { for job in "$@"; do wait "$job"; done; }
+
+# prepare KUBERNETES CNI_PLUGINS controller|worker
+prepare() {
+  local programs=(kubeadm kubelet) packages=(conntrack containerd iptables nftables runc) jobs=() name
+  [ "$3" = worker ] || programs+=(kubectl) packages+=(keepalived)
+  until [ -e /run/cloud-init/result.json ]; do sleep 0.2; done
+  modprobe -a overlay br_netfilter
+  sysctl --quiet net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1
+  mkdir -p /opt/cni/bin
+
+  { apt-get -qq update && apt-get -qq -y install --no-install-recommends "${packages[@]}" >/dev/null; } &
+  jobs+=($!)
+  {
+    fetch "https://github.com/containernetworking/plugins/releases/download/$2/cni-plugins-linux-amd64-$2.tgz"
+    tar -C /opt/cni/bin -xf cni-plugins-*.tgz
+  } &
+  jobs+=($!)
+  for name in "${programs[@]}"; do
+    {
+      fetch "https://dl.k8s.io/release/v$1/bin/linux/amd64/$name"
+      chmod +x "$name"
+      mv "$name" /usr/local/bin/
+    } &
+    jobs+=($!)
+  done
+  finish "${jobs[@]}"
+
+  cat >/etc/containerd/config.toml <<END
+version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "$(kubeadm config images list --kubernetes-version "$1" | grep /pause:)"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = { SystemdCgroup = true }
+END
+  cat >/etc/systemd/system/kubelet.service <<'END'
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf \
+  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf $KUBELET_KUBEADM_ARGS
+Restart=always
+[Install]
+WantedBy=multi-user.target
+END
+  systemctl --quiet enable kubelet
+  systemctl restart containerd
+}
+
+# pull KUBERNETES IMAGE...: what a worker will run.
+pull() {
+  local jobs=() image
+  for image in $(kubeadm config images list --kubernetes-version "$1" | grep -E '/(pause|kube-proxy):') "${@:2}"; do
+    ctr --namespace k8s.io images pull "$image" >/dev/null &
+    jobs+=($!)
+  done
+  finish "${jobs[@]}"
+}
+
+# init KUBERNETES ADDRESS VIRTUAL_IP PUBLIC_ADDRESS POD_CIDR, with the pod network's manifest on standard input.
+init() {
+  cat >network.yaml
+  cat >/etc/keepalived/keepalived.conf <<END
+vrrp_instance api {
+  interface $(ip -o route show default | cut -d' ' -f5)
+  virtual_router_id 1
+  priority 255
+  virtual_ipaddress {
+    $3/32
+  }
+}
+END
+  systemctl restart keepalived
+  cat >kubeadm.yaml <<END
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+localAPIEndpoint: { advertiseAddress: $2 }
+nodeRegistration: { imagePullSerial: false, kubeletExtraArgs: [{ name: node-ip, value: $2 }] }
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: v$1
+controlPlaneEndpoint: $3:6443
+apiServer: { certSANs: [$4] }
+networking: { podSubnet: $5 }
+END
+  kubeadm init --config kubeadm.yaml >&2
+  kubectl apply --server-side -f network.yaml >&2
+}
+
+# Prints a kubeconfig to join with. Discovery from a file does not wait for cluster-info to be signed.
+invite() {
+  sed '/client-/d' $KUBECONFIG
+  echo "    token: $(kubeadm token create)"
+}
+
+# With that kubeconfig on standard input.
+join() {
+  cat >discovery.conf
+  kubeadm join --discovery-file discovery.conf >&2
+}
+
+ready() {
+  kubectl wait --for=condition=Ready --timeout=20m nodes --all
+  kubectl wait --for=condition=Available --timeout=20m --namespace kube-system deployment/coredns
+}
+
+"$@"
