@@ -55,7 +55,9 @@ export const networkSchema = z.strictObject({
   mtu: integer(1280, 9216)
     .optional()
     .describe("MTU of the nodes' network. The default is what the cloud or host reports."),
-  podCidr: cidr.default('10.244.0.0/16').describe('Range of pod addresses. Fixed once the cluster exists.'),
+  podCidr: cidr
+    .default('10.244.0.0/14')
+    .describe('Range of pod addresses, a /24 for each node. Fixed once the cluster exists.'),
   serviceCidr: cidr.default('10.96.0.0/12').describe('Range of Service addresses. Fixed once the cluster exists.'),
   dnsDomain: hostOrAddress.default('cluster.local').describe('DNS domain of Services. Fixed once the cluster exists.'),
   securityRules: z.array(securityRule).default([]).describe('More traffic to let in.'),

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { dnsLabel, httpUrl, line, matching, passThrough, text } from './scalars.js';
 
-function component(name: string): z.ZodType<{ extraArgs: Record<string, string> }> {
+function component(name: string): z.ZodPrefault<z.ZodType<{ extraArgs: Record<string, string> }>> {
   const flagName = matching(/^[a-z][a-z0-9-]*$/, 'a flag name without the leading dashes');
   return z
     .strictObject({ extraArgs: z.record(flagName, text).default({}).describe('Flags, without the leading dashes.') })
@@ -31,7 +31,9 @@ export const controlPlaneSchema = z.strictObject({
 
 export const mirrorsSchema = z.strictObject({
   apt: httpUrl.optional().describe("Replaces the image's package archive, such as `http://deb.debian.org/debian`."),
-  aptSecurity: httpUrl.optional().describe("Replaces the image's security archive. The default is `apt`'s value."),
+  aptSecurity: httpUrl
+    .optional()
+    .describe('With `apt`, the security archive. The default is `apt`, with `-security` added on Debian.'),
   kubernetes: httpUrl.optional().describe('Replaces `https://dl.k8s.io`.'),
   github: httpUrl.optional().describe('Replaces `https://github.com`, for the CNI plugins, containerd and runc.'),
   helm: httpUrl.optional().describe('Replaces `https://get.helm.sh`.'),

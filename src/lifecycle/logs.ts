@@ -1,0 +1,34 @@
+import { hasCode } from '../core/errors.js';
+import { type Code, sh } from '../render/shell.js';
+import type { Spec } from '../spec/schema.js';
+import { findCluster, findMachine, noSuchNode, withSession } from './session.js';
+import type { NodeLogs, Options } from './types.js';
+
+const LINES = 200;
+
+/** The end of a node's logs. The console's needs no SSH, so it is there for a node that never booted. */
+export async function logs(spec: Spec, node: string, options: Options = {}): Promise<NodeLogs> {
+  return withSession(spec, options, async (session) => {
+    const { machines } = await findCluster(session);
+    const machine = findMachine(machines, node);
+    if (!machine) throw noSuchNode(machines, node);
+    const read = async (name: string, script: Code): Promise<string> => {
+      try {
+        return await session.fleet.host(machine).read(`read the ${name} log`, script);
+      } catch (error) {
+        if (!hasCode(error, 'host', 'timeout', 'input', 'host-key')) throw error;
+        session.run.warn(`The ${name} log could not be read. ${error.message}`);
+        return '';
+      }
+    };
+    const [console, cloudInit, kubelet] = await Promise.all([
+      session.site.consoleLog(machine, LINES),
+      read(
+        'cloud-init',
+        sh`[ ! -e /var/log/cloud-init-output.log ] || tail -n ${LINES} /var/log/cloud-init-output.log`,
+      ),
+      read('kubelet', sh`journalctl --unit kubelet --lines ${LINES} --no-pager`),
+    ]);
+    return { console, cloudInit, kubelet };
+  });
+}

@@ -1,0 +1,108 @@
+import { OverkubeError } from '../core/errors.js';
+import { once } from '../core/graph.js';
+import { Run } from '../core/run.js';
+import { Fleet } from '../hosts/fleet.js';
+import { cloudSite } from '../infra/cloud-site.js';
+import { existingSite } from '../infra/existing/site.js';
+import type { Site, Survey } from '../infra/site.js';
+import type { ClusterRecord, Machine } from '../model/state.js';
+import { type Cloud, connect } from '../openstack/cloud.js';
+import { type CloudSettings, loadCloudSettings } from '../openstack/settings.js';
+import { requireKeys, type Spec, type SpecWith } from '../spec/schema.js';
+import { Controllers } from './controllers.js';
+import type { Options } from './types.js';
+
+export interface Login {
+  cloud: Cloud;
+  settings: CloudSettings;
+}
+
+/** The connections of one operation on one cluster. */
+export interface Session {
+  run: Run;
+  spec: SpecWith<'name'>;
+  options: Options;
+  site: Site;
+  fleet: Fleet;
+  login(): Promise<Login>;
+}
+
+/** Logs in when first asked, and closes the connections at the end. */
+export async function withLogin<T>(
+  spec: Spec,
+  options: Options,
+  work: (run: Run, login: Session['login']) => Promise<T>,
+): Promise<T> {
+  const run = new Run(options);
+  let cloud: Cloud | undefined;
+  const login = once(async () => {
+    const settings = await loadCloudSettings(spec, run.env);
+    cloud = await connect(run, settings, options.transport);
+    return { cloud, settings };
+  });
+  try {
+    return await work(run, login);
+  } catch (error) {
+    // Whatever broke off after the run was stopped, the stop is the cause.
+    run.throwIfStopped();
+    throw error;
+  } finally {
+    run.stop(new OverkubeError('interrupted', 'The run has ended.'));
+    await cloud?.close();
+  }
+}
+
+export async function withSession<T>(file: Spec, options: Options, work: (session: Session) => Promise<T>): Promise<T> {
+  const spec = requireKeys(file, 'name');
+  return withLogin(spec, options, async (run, login) => {
+    const fleet = new Fleet(run, spec, options.dial);
+    const cloud = async (): Promise<Cloud> => (await login()).cloud;
+    try {
+      const site = spec.hosts ? existingSite(run, spec, fleet, cloud) : cloudSite(run, await cloud(), spec);
+      return await work({ run, spec, options, site, fleet, login });
+    } finally {
+      fleet.close();
+    }
+  });
+}
+
+export async function withLock<T>({ run, site }: Session, work: () => Promise<T>): Promise<T> {
+  const lock = await run.task('take the lock', undefined, () => site.lock());
+  try {
+    return await work();
+  } finally {
+    await lock.release().catch(() => run.warn('The lock could not be released. It expires by itself within minutes.'));
+  }
+}
+
+export interface LiveCluster {
+  survey: Survey;
+  record: ClusterRecord;
+  machines: Machine[];
+  controllers: Controllers;
+}
+
+export async function findCluster(session: Session): Promise<LiveCluster> {
+  const survey = await session.site.survey();
+  const { record, machines } = survey;
+  if (!record) {
+    throw new OverkubeError('not-found', `There is no cluster named ${session.spec.name}.`, {
+      hint: '`overkube apply` makes it, and `overkube list` shows the clusters of this project.',
+    });
+  }
+  return { survey, record, machines, controllers: new Controllers(session, () => machines) };
+}
+
+export function findMachine(machines: Machine[], name: string): Machine | undefined {
+  return machines.find(({ hostname, serverId }) => hostname === name.toLowerCase() || serverId === name);
+}
+
+export function noSuchNode(machines: Machine[], name: string): OverkubeError {
+  const known = machines
+    .slice(0, 10)
+    .map((machine) => machine.hostname)
+    .join(', ');
+  return new OverkubeError('not-found', `The cluster has no node named ${name}.`, {
+    hint: `Give a hostname or a server id${known && `, such as ${known}`}.`,
+  });
+}

@@ -1,0 +1,39 @@
+// All that a new node does before it needs the cluster.
+import { installNode, pullImages } from '../../hosts/install.js';
+import { awaitPackageManager, updatePackages } from '../../hosts/packages.js';
+import { needsReboot, reboot } from '../../hosts/reboot.js';
+import { providerEnabled } from '../../model/provider.js';
+import type { Machine } from '../../model/state.js';
+import type { Placed } from '../../model/steps.js';
+import { FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE } from '../../render/addons/images.js';
+import { awaitSsh, secureMachine } from './boot.js';
+import { addressOf, setupOf, type Work } from './context.js';
+
+export async function updateMachine({ run, fleet, spec }: Work, machine: Machine): Promise<void> {
+  const host = fleet.host(machine);
+  await run.task('update the packages', machine.hostname, async () => {
+    await awaitPackageManager(run, host);
+    await updatePackages(host, spec.updateIdentifier);
+  });
+  if (await needsReboot(host)) await run.task('reboot', machine.hostname, () => reboot(run, host));
+}
+
+export async function prepareNode(work: Work, node: Placed): Promise<void> {
+  const { run, spec } = work;
+  const { machine } = node;
+  const host = work.fleet.host(machine);
+  const setup = await run.task('wait for SSH', machine.hostname, async () => {
+    await awaitSsh(work, machine);
+    return setupOf(work, node);
+  });
+  // With the id, the cloud controller never has to find the server by a name that another may share.
+  const providerId = providerEnabled(spec) && machine.serverId ? `openstack:///${machine.serverId}` : undefined;
+  await run.task('install', machine.hostname, async () => {
+    await secureMachine(work, machine);
+    await awaitPackageManager(run, host);
+    await installNode(host, setup, { address: addressOf(machine), providerId });
+  });
+  if (spec.updateIdentifier !== '') await updateMachine(work, machine);
+  const images = spec.cni === 'flannel' ? [FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE] : [];
+  await run.task('pull the images', machine.hostname, () => pullImages(host, setup, images));
+}

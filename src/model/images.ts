@@ -1,0 +1,3 @@
+export function controlPlaneImages(kubernetes: string): string[] {
+  return [kubernetes];
+}
