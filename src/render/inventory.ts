@@ -40,9 +40,9 @@ function jumpArgument(spec: Spec, controller: string | undefined): string | unde
   return route ? `-o ${quote(`ProxyJump=${route}`)}` : undefined;
 }
 
-/** Without `live` nodes, it lists those of the file, and only `hosts` have addresses. */
+/** The file says all there is about `hosts`. Other nodes have addresses only if `live` gives them. */
 export function renderInventory(spec: Spec, live?: InventoryNode[]): string {
-  const nodes = live ?? fileNodes(spec);
+  const nodes = live && !spec.hosts ? live : fileNodes(spec);
   const ports = new Map(spec.hosts && membersOf(spec).map(({ hostname }, at) => [hostname, spec.hosts?.[at]?.port]));
   const gate = nodes.find((node) => node.controlPlane && node.publicAddress);
   const gateway = gate && `${sshUser(spec)}@${gate.publicAddress}:${ports.get(gate.hostname) ?? 22}`;

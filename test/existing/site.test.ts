@@ -77,6 +77,13 @@ describe('a new cluster', () => {
     await expect(world.open([controller(1)], { name: 'other' }).site.lock()).rejects.toMatchObject({ code: 'refused' });
   });
 
+  test('goes on after a run that died in the middle of a join', async () => {
+    const world = new World();
+    await world.open([controller(1)]).locked((builder) => builder.foundation());
+    world.host(1).system.hasKubelet = true;
+    expect(await world.open([controller(1)]).problems()).toEqual([]);
+  });
+
   test('takes its offer from the cloud when the provider is on', async () => {
     const survey = await new World().open([controller(1)], { cloudProvider: { enabled: true } }).site.survey();
     expect((await survey.offer()).computeZones).not.toEqual([]);
@@ -174,6 +181,14 @@ describe('a changed list', () => {
     const world = new World();
     await world.apply([controller(1), worker(2), worker(3)]);
     expect(await world.open(hosts, settings).problems()).toEqual([expect.stringContaining(message)]);
+  });
+
+  test("keeps a machine's id when its server is named later", async () => {
+    const world = new World();
+    await world.apply([controller(1)]);
+    const named = [controller(1, { serverId: 'abc' })];
+    await world.apply(named);
+    expect((await world.open(named).site.survey()).machines).toMatchObject([{ id: '192.0.2.1', serverId: 'abc' }]);
   });
 
   test('follows a new host key, unless the system is new too', async () => {

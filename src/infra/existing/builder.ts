@@ -81,10 +81,13 @@ export function existingBuilder(work: Work): Builder {
 
   const wipe = async (entry: Entry, stays: boolean): Promise<void> => {
     if (!stays) await lease.leave(entry);
-    const found = await attempt(async () => reach.host(entry).read('read the mark', readMark));
-    if (found.error && stays) throw found.error;
-    if (found.error) run.warn(`${entry.hostname} (${entry.address}) could not be reached, so it was not reset.`);
-    if (found.value?.trim() !== markOf(ledger)) return;
+    const gone = machines.some(({ id, state }) => id === entry.id && state === 'missing');
+    const found = gone ? undefined : await attempt(async () => reach.host(entry).read('read the mark', readMark));
+    if (found?.error && stays) throw found.error;
+    if (found?.value === undefined) {
+      return run.warn(`${entry.hostname} (${entry.address}) could not be reached, so it was not reset.`);
+    }
+    if (found.value.trim() !== markOf(ledger)) return;
     await resetHost(reach.host(entry));
     if (!stays) await reach.host(entry).read('remove the mark', forget);
   };

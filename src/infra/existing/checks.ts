@@ -37,22 +37,23 @@ function hostFaults(spec: Spec, host: Entry, facts: HostFacts): string[] {
 /** `unknown`: the ledger may be on a controller that does not answer, so marks cannot be judged. */
 type Owner = Ledger | 'unknown' | undefined;
 
-function tenancyFaults(spec: Spec, { mark, hasKubelet }: HostFacts, owner: Owner): string[] {
+function tenancyFaults(spec: Spec, { mark, hasKubelet }: HostFacts, owner: Owner, admitted: boolean): string[] {
   if (owner === 'unknown') return [];
   if (mark === '' || (owner && mark === markOf(owner))) {
-    return hasKubelet ? [`is or was a node of a cluster. To use it, ${BY_HAND}`] : [];
+    // A host that was let in may be half way through a join, which the next run takes up.
+    return hasKubelet && !(admitted && mark !== '') ? [`is or was a node of a cluster. To use it, ${BY_HAND}`] : [];
   }
   return mark.startsWith(`${spec.name?.toLowerCase()} `)
     ? [`belongs to a cluster of this name whose controllers are not in \`hosts\`. List one of them, or ${BY_HAND}`]
     : [`belongs to the cluster ${mark}. Remove it there first, or ${BY_HAND}`];
 }
 
-async function newHostFaults(spec: Spec, reach: Reach, host: Entry, owner: Owner): Promise<string[]> {
+async function newHostFaults(spec: Spec, reach: Reach, { host, known }: Listed, owner: Owner): Promise<string[]> {
   await reach.awaitKey(host);
   const system = await inspectSystem(reach.host(host));
   const [mark = '', addresses = ''] = (await reach.host(host).read('read the mark', readTenancy)).split('\n');
   const facts = { ...system, mark, addresses: addresses.trim().split(' ') };
-  return [...hostFaults(spec, host, facts), ...tenancyFaults(spec, facts, owner)];
+  return [...hostFaults(spec, host, facts), ...tenancyFaults(spec, facts, owner, known !== undefined)];
 }
 
 /** A node with a new key is either the same system with other keys, or a new system at the old address. */
@@ -67,7 +68,7 @@ export async function hostProblems(spec: Spec, reach: Reach, listed: Listed[], o
   const found = await Promise.all(
     listed.map(async ({ host, known, path }) => {
       const { value = [], error } = await attempt(async () => {
-        if (!isInUse(known)) return newHostFaults(spec, reach, host, owner);
+        if (!isInUse(known)) return newHostFaults(spec, reach, { host, known, path }, owner);
         return host.hostKey === known.hostKey ? [] : rekeyedFaults(reach, host, owner);
       });
       const messages = error ? [explained(error.message)] : value.map((fault) => `${host.hostname} ${fault}.`);

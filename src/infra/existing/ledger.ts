@@ -8,6 +8,8 @@ const notes = z.record(z.string(), z.string());
 
 // Loose objects, so that keys which a later version adds survive a write by this one.
 const entrySchema = z.looseObject({
+  /** Its Node carries this, so it stays when the host is later listed otherwise. */
+  id: z.string(),
   role: z.string(),
   index: z.int(),
   hostname: z.string(),
@@ -81,7 +83,7 @@ export function markOf(ledger: Ledger): string {
   return `${ledger.name} ${ledger.id}`;
 }
 
-/** Whether the lifecycle has begun to make a node of it. Until then, its entry binds nothing. */
+/** Whether it has joined the cluster. Until then, its entry binds nothing. */
 export function isInUse(entry: Entry | undefined): entry is Entry {
   return entry !== undefined && Object.keys(entry.notes).length > 0;
 }

@@ -50,7 +50,7 @@ export class Reach {
       everySeconds: 5,
       hint: 'If the log no longer holds the key, give the host a `hostKey`.',
     };
-    host.hostKey = await this.run.task('Wait for the host key', host.hostname, () =>
+    host.hostKey = await this.run.task('wait for the host key', host.hostname, () =>
       this.run.until(wait, () => this.#printedKey(host)),
     );
   }

@@ -25,6 +25,7 @@ export function listedHosts(spec: SpecWith<'name'>): Entry[] {
     const member = members[at];
     if (!member) return [];
     return {
+      id: host.serverId ?? host.internalAddress ?? host.address,
       role: member.role.name,
       index: member.index,
       hostname: member.hostname,
@@ -118,7 +119,7 @@ export function reachOf(host: Entry): Pick<Entry, 'address' | 'port' | 'viaContr
 
 export function machineOf(host: Entry, state: Machine['state'] = 'active'): Machine {
   return {
-    id: host.serverId ?? host.internalAddress,
+    id: host.id,
     role: host.role,
     index: host.index,
     hostname: host.hostname,

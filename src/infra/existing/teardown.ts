@@ -30,7 +30,8 @@ export async function existingTeardown(
   const marked = bearing(markOf(ledger));
   const foreign = marks.filter(({ mark }) => mark && mark !== markOf(ledger));
 
-  const reset = (host: Entry): Promise<void> => run.task('Reset', host.hostname, () => resetHost(reach.host(host)));
+  const reset = (host: Entry): Promise<void> =>
+    run.task('reset the host', host.hostname, () => resetHost(reach.host(host)));
   const wipe = (host: Entry): Promise<string> => reach.host(host).read('remove the mark', forget);
   return {
     changes: [
