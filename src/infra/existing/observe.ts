@@ -65,6 +65,6 @@ export async function observe(spec: SpecWith<'name'>, reach: Reach): Promise<Obs
 
   const ledger = newest();
   const keepers = [...copies.keys()].sort((a, b) => (a.internalAddress < b.internalAddress ? -1 : 1));
-  reach.hops = keepers;
+  reach.hopThrough(keepers);
   return { ledger, ...rosterOf(hosts, ledger?.hosts ?? []), keepers, failures: [...failures.values()] };
 }

@@ -8,6 +8,7 @@ import { sshUser } from '../../model/settings.js';
 import type { Spec } from '../../spec/schema.js';
 import { bestKey, consoleHostKeys, givenHostKey } from './host-keys.js';
 import type { Entry } from './ledger.js';
+import { machineOf } from './roster.js';
 
 const BOOT_SECONDS = 600;
 
@@ -24,8 +25,6 @@ export async function attempt<T>(work: () => Promise<T>): Promise<Attempt<T>> {
 }
 
 export class Reach {
-  /** The controllers through which the hosts behind them are reached. */
-  hops: Entry[] = [];
   readonly #printed = new Map<string, string>();
 
   constructor(
@@ -55,10 +54,21 @@ export class Reach {
     );
   }
 
+  /** Hosts behind a controller go through these, until the lifecycle has chosen its own. */
+  hopThrough(controllers: Entry[]): void {
+    if (this.fleet.hops().length === 0) this.fleet.hops = () => controllers.map((entry) => machineOf(entry));
+  }
+
   host(entry: Entry): SshHost {
-    if (!entry.viaController) return this.fleet.direct(knownHost(entry));
-    if (this.hops.length === 0) throw new OverkubeError('host', `No controller answers to reach ${entry.hostname}.`);
-    return this.fleet.direct({ ...knownHost(entry), address: entry.internalAddress }, this.hops.map(knownHost));
+    const { hostname: name, address, port, hostKey } = entry;
+    if (hostKey === undefined) {
+      throw new OverkubeError(
+        'host-key',
+        `${name}: the host key of ${address} is not known. Give it \`hostKey\` or \`serverId\`, or add it to \`ssh.knownHostsFile\`.`,
+      );
+    }
+    if (entry.viaController) return this.fleet.host(machineOf(entry));
+    return this.fleet.direct({ name, address, port, hostKeys: [hostKey] });
   }
 
   /** The same connection, still usable once the run has been interrupted. */
@@ -80,12 +90,4 @@ export class Reach {
     if (key !== undefined) this.#printed.set(serverId, key);
     return key;
   }
-}
-
-function knownHost({ hostname: name, address, port, hostKey }: Entry): Parameters<Fleet['direct']>[0] {
-  if (hostKey !== undefined) return { name, address, port, hostKeys: [hostKey] };
-  throw new OverkubeError(
-    'host-key',
-    `${name}: the host key of ${address} is not known. Give it \`hostKey\` or \`serverId\`, or add it to \`ssh.knownHostsFile\`.`,
-  );
 }
