@@ -7,10 +7,9 @@ import { toYaml } from '../render/yaml.js';
 import { type Edit, type LoadOptions, loadSources } from './load.js';
 import { readSources } from './merge.js';
 import { readText } from './read-file.js';
-import { rewriteYaml } from './rewrite.js';
-import { plainValue } from './schema-walk.js';
+import { rewriteYaml, withValue } from './rewrite.js';
 import { parseSource, type Source } from './source.js';
-import { childAt, entriesOf, mapping, type Tree, treeOf, withChild } from './tree.js';
+import { childAt, entriesOf } from './tree.js';
 import { isEnvironment } from './tripleo/parameters.js';
 
 export interface PreparedEdits {
@@ -71,9 +70,9 @@ async function replaceFile(file: string, before: string, after: string): Promise
 }
 
 function cannotEdit(edits: Edit[]): OverkubeError {
-  const layer = edits.reduce((tree: Tree, { path, value }) => withChild(tree, path, treeOf(value)) ?? tree, mapping());
+  const layer = edits.reduce((result: unknown, { path, value }) => withValue(result, path, value), {});
   return new OverkubeError('input', 'None of the files can take this change without changing something else.', {
-    hint: `Add this to a cluster.yaml, give that as the last -f, and run \`overkube apply\`:\n${toYaml(plainValue(layer))}`,
+    hint: `Add this to a cluster.yaml, give that as the last -f, and run \`overkube apply\`:\n${toYaml(layer)}`,
   });
 }
 

@@ -30,7 +30,8 @@ function isFields(value: unknown): value is Fields {
 
 /** `3` and `"3"` are the same to the schema. */
 function isSame(one: unknown, other: unknown): boolean {
-  if (typeof one !== 'object' || typeof other !== 'object' || !one || !other) return String(one) === String(other);
+  if (Object(one) !== one && Object(other) !== other) return String(one) === String(other);
+  if (typeof one !== 'object' || typeof other !== 'object' || !one || !other) return false;
   const keys = new Set([...Object.keys(one), ...Object.keys(other)]);
   return (
     Array.isArray(one) === Array.isArray(other) &&
@@ -43,7 +44,7 @@ function likeness(one: unknown, other: unknown): number {
   return Object.keys(one).filter((key) => isSame(one[key], other[key])).length;
 }
 
-function withValue(target: unknown, [key, ...rest]: string[], value: unknown): unknown {
+export function withValue(target: unknown, [key, ...rest]: string[], value: unknown): unknown {
   if (key === undefined) return value;
   if (Array.isArray(target)) {
     const item = withValue(target[Number(key)], rest, value);

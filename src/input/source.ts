@@ -28,11 +28,19 @@ const HEAT_SECTIONS = [
   'resource_registry',
   'parameter_merge_strategies',
 ];
+const TRIPLEO_PARAMETER = /^(\w+(Count|HostnameFormat|RemovalPolicies)|HostnameMap|UpdateIdentifier)$/;
 const SPEC_KEYS = new Set(Object.keys(specSchema.shape).map((key) => key.toLowerCase()));
 
 /** A parameter as a Heat template declares it. */
 export function isDeclaration(tree: Tree): boolean {
   return /^(string|number|json|boolean|comma_delimited_list)$/.test(textOf(childAt(tree, 'type')) ?? '');
+}
+
+function isParameterMap(tree: Tree): boolean {
+  const entries = entriesOf(tree);
+  return (
+    entries.some(([name]) => TRIPLEO_PARAMETER.test(name)) && entries.every(([name]) => /^[A-Z]|Image$/.test(name))
+  );
 }
 
 function isPillar(tree: Tree | undefined): boolean {
@@ -67,6 +75,8 @@ function yamlKind(file: string, tree: Tree): SourceKind {
     refuseFile(file, 'This is a clouds.yaml. Point OS_CLIENT_CONFIG_FILE at it, and name its entry in `cloud`.');
   }
   if (HEAT_SECTIONS.some((section) => has(section))) return 'tripleo';
+  // Under a misspelt section, so that the slip is named.
+  if (entriesOf(tree).some(([name, value]) => /^param/i.test(name) && isParameterMap(value))) return 'tripleo';
   if (entriesOf(tree).some(([name, value]) => /^[A-Z]/.test(name) && isDeclaration(value))) return 'tripleo';
   if (isPillar(tree) || isPillar(childAt(tree, 'local'))) return 'salt';
   if (has('classes') || has('applications') || has('parameters', 'kubernetes') || has('parameters', '_param'))
@@ -87,8 +97,8 @@ function stackOutput(file: string, tree: Tree): Tree | undefined {
   return readYaml(value.text, `${file} (output_value)`).tree ?? refuseFile(file, 'The stack output is empty.');
 }
 
-export function parseSource(file: string, content: string): Source {
-  const text = plainText(content);
+export function parseSource(file: string, saved: string): Source {
+  const text = plainText(saved);
   const empty = { file, text, tree: mapping(), duplicates: [] };
   if (text.startsWith('$ANSIBLE_VAULT;')) {
     refuseFile(file, 'The file is encrypted. Give it as -f <(ansible-vault view FILE).');
@@ -101,14 +111,9 @@ export function parseSource(file: string, content: string): Source {
   // Kubespray's sample variables are all comments, and stand for its defaults.
   if (!tree) return { ...empty, kind: /^#+ ?(external_)?openstack_\w+:/m.test(text) ? 'kubespray' : 'cluster' };
   const output = stackOutput(file, tree);
-  return {
-    file,
-    text,
-    tree: output ?? tree,
-    duplicates,
-    kind: yamlKind(file, output ?? tree),
-    isStackOutput: !!output,
-  };
+  const isBare = isParameterMap(tree) && !entriesOf(tree).some(([, value]) => isDeclaration(value));
+  const content = output ?? (isBare ? mapping([['parameter_defaults', tree]], tree) : tree);
+  return { file, text, tree: content, duplicates, kind: yamlKind(file, content), isStackOutput: output !== undefined };
 }
 
 export async function readSource(file: string): Promise<Source> {

@@ -32,6 +32,14 @@ const OPENS = ['if', 'case', 'for', 'while', 'until', '{'];
 const CLOSES = ['fi', 'esac', 'done', '}'];
 const KEYWORDS = [...OPENS, ...CLOSES, 'then', 'else', 'elif', 'do', 'function'];
 
+/** The shell would take only the start of the value, which nobody means. */
+function refuseCutValue(word: Word | undefined): void {
+  const name = word?.name ?? word?.text;
+  if (word && name?.startsWith('OS_')) {
+    refuseAt(word.position, `Write ${name}='…', with the value in quotes and no space around the =.`);
+  }
+}
+
 export class Script {
   readonly assigned = new Map<string, Assignment>();
   /** Where another file is read in. */
@@ -55,6 +63,7 @@ export class Script {
         words.push(this.word());
         continue;
       }
+      if (/^[&|(]$/.test(separator)) refuseCutValue(words.at(-1));
       this.command(words, isConditional);
       words = [];
       isConditional = separator === '&&' || separator === '||';
@@ -127,9 +136,10 @@ export class Script {
         if (/^\w+$/.test(text ?? '')) this.assigned.set(text ?? '', { value, position });
     }
     const isDeclaration = isWord(first, 'export', 'declare', 'readonly', 'typeset');
-    if (!isDeclaration && first?.name && rest.some((word) => !word.name) && first.name.startsWith('OS_')) {
-      refuseAt(first.position, `The value of ${first.name} has a space in it, and needs quotes.`);
-    }
+    const isStray = ({ name, text }: Word): boolean =>
+      !name && !(isDeclaration && /^[A-Z_][A-Z\d_]*$/.test(text ?? ''));
+    const stray = rest.findIndex(isStray);
+    if (stray >= 0 && (isDeclaration || first?.name)) refuseCutValue(words[stray]);
     if (!isDeclaration && words.some((word) => !word.name)) return;
     for (const { name, text, position } of words) {
       if (name) this.assigned.set(name, { value: isCertain ? text : undefined, position });

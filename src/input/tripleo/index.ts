@@ -54,10 +54,10 @@ function checkSections({ tree }: Source, layer: Layer): void {
   }
 }
 
-function leftoverMessage(name: string, known: string[]): string | undefined {
+function leftoverMessage(name: string, known: Map<string, string>): string | undefined {
   const advice = WITHOUT_EQUIVALENT.find(([pattern]) => pattern.test(name))?.[1];
   if (advice) return `${name} is not carried over. ${advice}`;
-  const meant = known.find((candidate) => candidate.toLowerCase() === name.toLowerCase());
+  const meant = known.get(name.toLowerCase());
   if (meant) return `${name} is not used, since names are case-sensitive. Did you mean ${meant}?`;
   const match = ROLE_PARAMETER.exec(name);
   if (!match) return undefined;
@@ -69,7 +69,7 @@ function reportLeftovers(source: Source, parameters: Parameters, layer: Layer): 
   const given: [string, Tree][] = isEnvironment(source)
     ? VALUE_SECTIONS.flatMap((section) => entriesOf(childAt(tree, section)))
     : declarationsOf(source);
-  const known = [...parameters.used];
+  const known = new Map([...parameters.used].map((name) => [name.toLowerCase(), name]));
   const unrelated: string[] = [];
   for (const [name, value] of given) {
     if (parameters.used.has(name)) continue;
