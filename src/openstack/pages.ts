@@ -22,7 +22,7 @@ const nextOfIdentity = z.union([
  * Reads a page in the style of any service. Only the query of a link is used: its host may be wrong or
  * foreign, Glance's lacks the catalog's prefix, and Octavia's drops the filters.
  */
-export function pageSchema<T>(collection: string, item: z.ZodType<T>): z.ZodType<Page<T>> {
+function buildPageSchema<T>(collection: string, item: z.ZodType<T>): z.ZodType<Page<T>> {
   const nextLinks: Record<string, z.ZodType> = {
     [`${collection}_links`]: nextOfLinks,
     // Cinder's list of volume types has `volume_type_links`.
@@ -42,6 +42,16 @@ export function pageSchema<T>(collection: string, item: z.ZodType<T>): z.ZodType
       next: href ? Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)])) : undefined,
     };
   });
+}
+
+const pageSchemas = new WeakMap<z.ZodType, Map<string, z.ZodType>>();
+
+/** Kept, since zod compiles each new schema, which costs more than reading a page. */
+export function pageSchema<T>(collection: string, item: z.ZodType<T>): z.ZodType<Page<T>> {
+  const byCollection = pageSchemas.get(item) ?? new Map<string, z.ZodType>();
+  const schema = byCollection.get(collection) ?? buildPageSchema(collection, item);
+  pageSchemas.set(item, byCollection.set(collection, schema));
+  return schema as z.ZodType<Page<T>>;
 }
 
 /** Octavia starts over when the item that marks a page is gone, and an item seen twice would pass for a double. */
