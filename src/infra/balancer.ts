@@ -1,18 +1,18 @@
 // The API's Octavia balancer. It takes one change at a time, so each step waits for it, looks, and does the next thing.
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
+import { stageOf } from '../model/notes.js';
 import { API_PORT } from '../model/security.js';
-import { nodeKey } from '../model/state.js';
 import { type Cloud, CloudError, hasStatus, ignored } from '../openstack/cloud.js';
 import { lbaas, memberAddresses, nextStep, type Step, sameSet, shortfallOf } from './balancer-parts.js';
 import type { Front } from './endpoint.js';
 import { recordedEndpoint } from './holdings.js';
 import { listBalancers } from './inventory.js';
+import { machineOf } from './machines.js';
 import type { Report } from './report.js';
 import { type Balancer, balancerSchema, under } from './resources.js';
 import type { Scene } from './scene.js';
 import { createOnce, type Session, whileBusy } from './session.js';
-import type { Intent } from './site.js';
 
 const PENDING_SECONDS = 900;
 const SETBACKS = 12;
@@ -36,7 +36,7 @@ async function reviewVersion(scene: Scene, provider: string, report: Report): Pr
   if (shortfall) report.refuse('api.endpoint', shortfall);
 }
 
-export async function reviewBalancer(scene: Scene, intent: Intent, report: Report): Promise<void> {
+export async function reviewBalancer(scene: Scene, report: Report): Promise<void> {
   if (scene.endpointKind !== 'octavia') return;
   const { cloud, spec } = scene.session;
   const [balancer] = scene.held.balancers;
@@ -51,9 +51,10 @@ export async function reviewBalancer(scene: Scene, intent: Intent, report: Repor
   }
   const [step, members] = await settle([nextStep(scene, balancer), memberAddresses(cloud, balancer)]);
   if (step) await reviewVersion(scene, balancer.provider, report);
-  const wanted = intent.members
-    .filter(({ role }) => role.controlPlane)
-    .map((member) => scene.nodes.get(nodeKey(member))?.port?.fixed_ips[0]?.ip_address ?? '');
+  const wanted = [...scene.nodes.values()].flatMap((parts) => {
+    const machine = parts.server?.mark.facts.control === '1' ? machineOf(parts, scene.layout) : undefined;
+    return machine?.address && stageOf(machine) === 'joined' ? [machine.address] : [];
+  });
   const lacking = step?.what ?? (sameSet(members, wanted) ? undefined : 'members');
   if (lacking) report.changes.push({ ...change, action: 'update', reason: `set its ${lacking}` });
 }

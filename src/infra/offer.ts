@@ -6,6 +6,7 @@ import { type Cloud, hasStatus, ignored, type Service } from '../openstack/cloud
 import type { Spec } from '../spec/schema.js';
 
 const PREFERRED_PROVIDERS = ['amphora', 'amphorav2', 'octavia', 'ovn'];
+const providerSchema = z.object({ name: z.string() });
 const zoneSchema = z.object({ zoneName: z.string(), zoneState: z.object({ available: z.boolean() }) });
 
 /** For a read that a cloud's policy may forbid, or that its release may lack. */
@@ -18,9 +19,7 @@ export function unlessWithheld(error: unknown): undefined {
 export async function listProviders(cloud: Cloud): Promise<string[] | undefined> {
   if (!cloud.has('loadBalancer')) return [];
   const octavia = cloud.loadBalancer;
-  const listed = await octavia
-    .list(['lbaas', 'providers'], 'providers', z.object({ name: z.string() }))
-    .catch(unlessWithheld);
+  const listed = await octavia.list(['lbaas', 'providers'], 'providers', providerSchema).catch(unlessWithheld);
   if (listed) return listed.map(({ name }) => name);
   const usable = await octavia.get(['lbaas', 'loadbalancers'], ignored, { query: { limit: 1 } }).catch(unlessWithheld);
   return usable ? undefined : [];

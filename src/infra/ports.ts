@@ -13,6 +13,7 @@ import { createOnce } from './session.js';
 /** Neutron answers when a whole batch is made, so a larger one would keep its first server waiting. */
 const BATCH = 10;
 const GATHER_MILLISECONDS = 10;
+const batchSchema = under('ports', z.array(portSchema));
 
 export interface Wiring {
   network: Network;
@@ -49,7 +50,7 @@ async function createBatch(scene: Scene, bodies: { description: string }[]): Pro
   const description = bodies.map((body) => body.description);
   const made = await createOnce(
     session,
-    () => cloud.network.post(['ports'], { ports: bodies }, under('ports', z.array(portSchema))),
+    () => cloud.network.post(['ports'], { ports: bodies }, batchSchema),
     async () => {
       const found = await ports.list(cloud, { query: { description } });
       return description.every((text) => found.some((port) => port.description === text)) ? found : undefined;

@@ -22,6 +22,11 @@ interface Source {
 const MEMBERS = 'ServerGroupMembers';
 const limitsSchema = under('limits', under('absolute', z.record(z.string(), z.number().nullable())));
 const detail = z.object({ limit: z.number(), used: z.number(), reserved: z.number().default(0) });
+const neutronSchema = under('quota', z.record(z.string(), detail));
+const octaviaSchema = under(
+  'quota',
+  z.object({ load_balancer: z.number().nullish(), loadbalancer: z.number().nullish() }),
+);
 
 /** Nova and Cinder spell a limit and its use alike, but for a few. */
 function fromLimits(absolute: Record<string, number | null>): (name: string) => Allowance {
@@ -53,7 +58,7 @@ const SOURCES: Source[] = [
     },
     read: async ({ session: { cloud } }) => {
       const path = ['quotas', cloud.projectId, 'details'];
-      const quotas = await cloud.network.get(path, under('quota', z.record(z.string(), detail)));
+      const quotas = await cloud.network.get(path, neutronSchema);
       return (name) => ({
         limit: quotas[name]?.limit,
         used: (quotas[name]?.used ?? 0) + (quotas[name]?.reserved ?? 0),
@@ -69,11 +74,7 @@ const SOURCES: Source[] = [
     title: 'Octavia',
     names: { 'load-balancers': 'load_balancer' },
     read: async ({ session: { cloud }, all }) => {
-      const schema = under(
-        'quota',
-        z.object({ load_balancer: z.number().nullish(), loadbalancer: z.number().nullish() }),
-      );
-      const quota = await cloud.loadBalancer.get(['lbaas', 'quotas', cloud.projectId], schema);
+      const quota = await cloud.loadBalancer.get(['lbaas', 'quotas', cloud.projectId], octaviaSchema);
       return () => ({ limit: quota.load_balancer ?? quota.loadbalancer, used: all.balancers.length });
     },
   },

@@ -133,7 +133,12 @@ export type ServerGroup = z.output<typeof serverGroupSchema>;
 export type Volume = z.output<typeof volumeSchema>;
 export type Balancer = z.output<typeof balancerSchema>;
 
-/** A reply that holds one thing under a key, such as `{"port": {…}}`. */
+const replies = new WeakMap<z.ZodType, Map<string, z.ZodType>>();
+
+/** A reply that holds one thing under a key, such as `{"port": {…}}`. Kept, since zod compiles each new schema. */
 export function under<T>(key: string, schema: z.ZodType<T>): z.ZodType<T> {
-  return z.object({ [key]: schema }).transform((body) => body[key] as T);
+  const byKey = replies.get(schema) ?? new Map<string, z.ZodType>();
+  const reply = byKey.get(key) ?? z.object({ [key]: schema }).transform((body) => body[key]);
+  replies.set(schema, byKey.set(key, reply));
+  return reply as z.ZodType<T>;
 }

@@ -24,6 +24,9 @@ function reviewRecord({ session, held, record }: Scene, intent: Intent, report: 
     report.need('security-groups', Number(!anchor));
     report.need('security-rules', anchor ? 0 : DEFAULT_RULES);
   }
+  if (held.anchors.length > 1) {
+    report.changes.push({ action: 'update', kind: 'record', name: anchor?.name ?? '', reason: 'it has a double' });
+  }
   const overflow = intent.retired && overflowOf(anchor?.tags ?? [], retiredEntry(intent.retired));
   if (overflow) report.refuse('roles', overflow);
 }
@@ -38,7 +41,7 @@ export async function review(scene: Scene, intent: Intent): Promise<Review> {
   reviewEndpoint(scene, report);
   const [totals] = await settle([
     reviewNodes(scene, intent, report),
-    reviewBalancer(scene, intent, report),
+    reviewBalancer(scene, report),
     reviewServerGroups(scene, intent, report),
   ]);
   const usage = await reviewQuotas(scene, intent, report);
@@ -50,7 +53,7 @@ export async function review(scene: Scene, intent: Intent): Promise<Review> {
   const order = (kind: string): number => ['load-balancer', 'server-group', 'port', 'volume'].indexOf(kind);
   const changes = report.changes.toSorted((a, b) => order(a.kind) - order(b.kind));
   return {
-    changes: [...changes, ...deletionsOf(strays, 'it is no longer needed')],
+    changes: [...changes, ...deletionsOf({ ...strays, anchors: [] }, 'it is no longer needed')],
     problems: report.problems,
     warnings: [...report.warnings],
     usage,

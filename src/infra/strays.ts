@@ -59,7 +59,7 @@ function sortVolumes(scene: Scene, intent: Intent): { strays: Volume[]; unwanted
   const own = scene.held.volumes.filter(({ mark, status }) => mark.id === scene.record?.id && status !== 'deleting');
   // A root volume that no server has taken: unless its server is still building, none ever will.
   const isLoose = (volume: Marked<Volume>): boolean =>
-    volume.attachments.length === 0 && scene.nodes.of(nodeOf(volume)).server?.status !== 'BUILD';
+    !/^(in-use|reserved|attaching)$/.test(volume.status) && scene.nodes.of(nodeOf(volume)).server?.status !== 'BUILD';
   const data = own.filter(({ mark, id }) => mark.kind === 'data' && !wanted.has(id));
   return {
     strays: [

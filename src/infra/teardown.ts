@@ -158,17 +158,15 @@ export async function teardownOf(
     [shared.length > 0, `These load balancers stay, since another cluster uses them too: ${listed(shared)}.`],
     [foreign.ports.length > 0, `The network cannot go while ports of others are on it: ${listed(foreign.ports)}.`],
   ];
-  const serverIds = new Set(held.servers.map(({ id }) => id));
-  const shown = {
-    ...doomed,
-    servers: [],
-    // A node's port goes without saying.
-    ports: held.ports.filter(({ device_id }) => !serverIds.has(device_id)),
-    balancers: [...held.balancers, ...balancers],
-    anchors: held.anchors,
-  };
+  const changes = [
+    ...nodeDeletions(scene),
+    ...deletionsOf({ ...doomed, servers: [], anchors: [], balancers: [...held.balancers, ...balancers] }),
+  ];
+  // Where the record is missing, taking the lock makes one.
+  if (scene.record || changes.length > 0)
+    changes.push({ action: 'delete', kind: 'record', name: `${session.spec.name}-record` });
   return {
-    changes: [...nodeDeletions(scene), ...deletionsOf(shown)],
+    changes,
     warnings: notes.flatMap(([applies, text]) => (applies ? [text] : [])),
     run: () => sweep(scene, volumesOf, beforeRecord),
   };
