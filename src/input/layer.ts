@@ -1,7 +1,7 @@
 // What the reader of another tool's files hands back: settings of cluster.yaml, each with the place it came from.
 import type { Problem } from '../core/errors.js';
 import type { Source } from './source.js';
-import { leaf, type Origin, type Path, problemAt, type Tree, textOf, unresolved } from './tree.js';
+import { leaf, type Origin, type Path, problemAt, type Tree, unresolved, wordOf } from './tree.js';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -31,7 +31,7 @@ export class Layer {
 
   /** Only Flannel is built in. Another network is never swapped for it, since policies would go unenforced. */
   setPodNetwork(plugin: Tree | undefined): void {
-    const name = textOf(plugin);
+    const name = wordOf(plugin);
     this.set(['cni'], name === undefined ? plugin : leaf(name === 'flannel' ? name : 'none', plugin));
     if (name !== undefined && !['flannel', 'none', 'cni'].includes(name)) {
       this.warn(plugin, `The pod network ${name} is not built in. List its chart in addons, or set cni: flannel.`);

@@ -8,7 +8,7 @@ import { isNeeded, type Needs, withoutUnresolved } from './needs.js';
 import { plainValue, tidyLayer } from './schema-walk.js';
 import type { Source } from './source.js';
 import { childAt, entriesOf, leaf, type Path, type Tree, textOf, treeOf, withChild } from './tree.js';
-import { located, locateIn, unknownConfigKeys, validate } from './validate.js';
+import { located, locateIn, lookalikeRoles, unknownConfigKeys, validate } from './validate.js';
 
 export type { Needs } from './needs.js';
 
@@ -95,7 +95,9 @@ export async function loadSources(sources: Source[], options: LoadOptions): Prom
   const spec = validateNeeded(withAbsolutePaths(tree, env.HOME), [...merged.problems, ...problems], needs, warnings);
   return {
     spec,
-    warnings: [...merged.warnings, ...warnings, ...unknownConfigKeys(spec)].map((warning) => located(tree, warning)),
+    warnings: [...merged.warnings, ...warnings, ...lookalikeRoles(spec), ...unknownConfigKeys(spec)].map((warning) =>
+      located(tree, warning),
+    ),
     env: merged.env,
     locate: (path) => locateIn(tree, path),
     given: () => plainValue(withPortablePaths(tree)),

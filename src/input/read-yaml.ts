@@ -35,6 +35,18 @@ const SYNTAX_MESSAGES: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'This is not valid YAML. Check the indentation, and put a value that holds ": " in quotes.',
 };
 
+const SLASHES = 'A comment starts with #, not with //.';
+const PASTED_SPACE = /^ *(?:- )?(?:[\w.-]*:|-)?\u00a0/m;
+const PASTED_SPACE_MESSAGE = 'This line has a no-break space, as text from a web page does. Use plain spaces.';
+
+/** What derails the parser, often some lines later. */
+const ROOT_CAUSES: [RegExp, string][] = [
+  [/^```/m, 'This line is a Markdown fence. Remove it, and the one that closes it.'],
+  [/^ *\{[%#]/m, 'This is a Jinja template. Give the file that it renders to.'],
+  [/^ *\/\//m, SLASHES],
+  [PASTED_SPACE, PASTED_SPACE_MESSAGE],
+];
+
 export interface YamlFile {
   /** Undefined when the file holds only comments. */
   tree: Tree | undefined;
@@ -94,6 +106,7 @@ class TreeBuilder {
       const value = this.build(pair.value, pair.key?.range[0] ?? node.range[0]);
       const keyPosition = key.tree.position ?? position;
       parts.push(key, value);
+      if (key.tree.kind === 'leaf' && key.tree.plain && key.tree.text.startsWith('//')) refuseAt(keyPosition, SLASHES);
       if (key.tree.kind !== 'leaf') {
         hasOddKey = true;
       } else if (key.tree.plain && key.tree.text === '<<') {
@@ -122,6 +135,7 @@ function around(tree: Tree, parts: Built[]): Built {
 
 function toLeaf(node: Scalar.Parsed, position: Position): Leaf {
   const { tag } = node;
+  if (node.type === 'PLAIN' && PASTED_SPACE.test(node.source)) refuseAt(position, PASTED_SPACE_MESSAGE);
   const plain = tag === undefined ? node.type === 'PLAIN' : TYPED_TAG.test(tag);
   const isOwnTag = tag === '!unsafe' || !STANDARD_TAG.test(tag ?? '!');
   return { kind: 'leaf', text: node.source, plain, tag: isOwnTag ? tag : undefined, position };
@@ -138,11 +152,19 @@ function* tokensOf(text: string, lines: LineCounter, locate: (offset: number) =>
   yield* parser.end();
 }
 
-function syntaxMessage(error: YAMLError, text: string): string {
-  const line = text.slice(text.lastIndexOf('\n', error.pos[0]) + 1).split('\n', 1)[0] ?? '';
-  if (/^\s*\{[%#]/.test(line)) return 'This is a Jinja template. Give the file that it renders to.';
-  if (/^\s*\u00a0/.test(line)) return 'This line is indented with no-break spaces. Use plain spaces.';
+function syntaxMessage(error: YAMLError): string {
   return SYNTAX_MESSAGES[error.code] ?? `This is not valid YAML: ${error.message.split(':')[0]}.`;
+}
+
+function syntaxProblems(errors: YAMLError[], text: string, locate: (offset: number) => Position): Problem[] {
+  for (const [pattern, message] of ROOT_CAUSES) {
+    const offset = text.search(pattern);
+    if (offset >= 0) return [{ message, position: locate(offset) }];
+  }
+  // Later errors on the same line only follow from the first.
+  const firstOnLine = new Map(errors.toReversed().map((error) => [locate(error.pos[0]).line, error]));
+  const first = [...firstOnLine.values()].reverse().slice(0, 10);
+  return first.map((error) => ({ message: syntaxMessage(error), position: locate(error.pos[0]) }));
 }
 
 /** Reads one YAML or JSON document. Values keep their written text; anchors and merge keys are followed. */
@@ -156,11 +178,10 @@ export function readYaml(text: string, file: string): YamlFile {
   const builder = new TreeBuilder(locate);
   let tree: Tree | undefined;
   for (const document of composer.compose(tokensOf(text, lines, locate))) {
-    // Later errors on the same line only follow from the first.
-    const firstOnLine = new Map(document.errors.toReversed().map((error) => [locate(error.pos[0]).line, error]));
-    const errors = [...firstOnLine.values()].reverse().slice(0, 10);
-    const problems = errors.map((error) => ({ message: syntaxMessage(error, text), position: locate(error.pos[0]) }));
-    if (problems.length > 0) throw new OverkubeError('input', `${file} is not valid YAML.`, { problems });
+    if (document.errors.length > 0) {
+      const problems = syntaxProblems(document.errors, text, locate);
+      throw new OverkubeError('input', `${file} is not valid YAML.`, { problems });
+    }
     const built = builder.build(document.contents, document.range[0]).tree;
     if (isNull(built)) continue;
     if (tree) refuseAt(locate(document.range[0]), 'A second YAML document starts here. Give each a file and a -f.');

@@ -64,6 +64,11 @@ export function textOf(tree: Tree | undefined): string | undefined {
   return tree?.kind === 'leaf' && !isNull(tree) ? tree.text : undefined;
 }
 
+/** A keyword, whose letter case does not matter. */
+export function wordOf(tree: Tree | undefined): string | undefined {
+  return textOf(tree)?.toLowerCase();
+}
+
 export function entriesOf(tree: Tree | undefined): [string, Tree][] {
   return tree?.kind === 'map' ? [...tree.entries] : [];
 }

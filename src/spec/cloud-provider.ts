@@ -56,11 +56,18 @@ const configSchema = z
     namesMatch(SECTION_NAME, 'is no section name: write Global, or LoadBalancerClass "name"'),
   ) as z.ZodType<CloudConfig>;
 
+const providerName = asText(
+  z
+    .string()
+    .toLowerCase()
+    .regex(/^[A-Za-z][\w-]*$/, "must be a provider's name, such as openstack"),
+);
+
 export const cloudProviderSchema = z.strictObject({
   enabled: flag
     .optional()
     .describe('Whether Kubernetes is connected to the cloud. True by default, except with `hosts`.'),
-  provider: line.default('openstack').describe('The provider. `apply` builds only `openstack`.'),
+  provider: providerName.default('openstack').describe('The provider. `apply` builds only `openstack`.'),
   mode: z.enum(['external', 'in-tree']).optional().describe('For `render`. `apply` builds only `external`.'),
   config: configSchema
     .default({})

@@ -28,7 +28,7 @@ export function matching(pattern: RegExp, expected: string): z.ZodType<string> {
 
 export function integer(min: number, max: number): z.ZodType<number> {
   return z.preprocess(
-    (value) => (typeof value === 'string' && /^[+-]?\d+$/.test(value.trim()) ? Number(value) : value),
+    (value) => (typeof value === 'string' && /^[+-]?\d+(\.0+)?$/.test(value.trim()) ? Number(value) : value),
     z
       .int({ error: 'must be a whole number' })
       .min(min, `must be at least ${min}`)

@@ -77,7 +77,7 @@ describe('values', () => {
       'quotes, comments and document marks',
       '---\n# c\n"name": demo # c\nroles: {Compute: {count: "3"}}\ndrain: {force: Yes}\n---\n',
     ],
-    ['JSON with tabs', '{\n\t"name": "demo",\n\t"roles": {"Compute": {"count": 3}},\n\t"drain": {"force": true}\n}'],
+    ['JSON with tabs', '{\n\t"name": "demo",\n\t"roles": {"Compute": {"count": 3.0}},\n\t"drain": {"force": true}\n}'],
   ])('%s give the clean result', async (_, text) => {
     expect(await specOf([text])).toEqual(
       parseSpec({ name: 'demo', roles: { Compute: { count: 3 } }, drain: { force: true } }),
@@ -147,6 +147,10 @@ describe('errors', () => {
     ['a key that objects reserve', 'kubelet: {__proto__: {polluted: 1}}', /:1:11 __proto__ cannot be a key/],
     ['template text', 'name: {{ cluster }}', /:1:1 name is template text/],
     ['a clouds.yaml', 'clouds: {one: {}}', /OS_CLIENT_CONFIG_FILE/],
+    ['a Markdown fence', '```yaml\nname: a\n```', /:1:1 .*Markdown fence/],
+    ['a no-break space after a key', 'name:\u00a0a\nimage: b', /:1:1 .*no-break space/],
+    ['no-break spaces for indentation', 'kubernetes:\n\u00a0\u00a0common:', /:2:1 .*no-break space/],
+    ['a comment in JSON', '{\n// a\n"name": "a"}', /:2:1 A comment starts with #/],
     ['prose', 'Dear reader', /This is no cluster.yaml/],
   ])('%s: the cause is named', async (_, content, message) => {
     expect(await problemsOf([content])).toEqual([expect.stringMatching(message)]);
@@ -168,6 +172,12 @@ describe('errors', () => {
     });
     expect(problems.join()).toMatch(/^1.yaml:4:/);
     expect(problems.join()).not.toContain('unter2');
+  });
+
+  test('a role that differs from another only in case gets a warning', async () => {
+    expect(await warningsOf(['hosts: [{address: a, role: controller}]'])).toEqual([
+      '1.yaml:1:28 The role controller is not Controller, since names are case-sensitive.',
+    ]);
   });
 
   test('a missing file is named', async () => {

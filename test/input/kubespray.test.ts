@@ -112,6 +112,12 @@ describe('Jinja', () => {
   });
 });
 
+test('references cannot multiply lists', async () => {
+  const levels = Array.from({ length: 25 }, (_, n) => [`v_${n}`, Array(9).fill(`{{ v_${n + 1} }}`)]);
+  const file = { upstream_dns_servers: '{{ v_0 }}', ...Object.fromEntries(levels), v_25: 'x' };
+  expect(await problemsOf([file])).toHaveLength(9);
+});
+
 test('a file of comments stands for the defaults', async () => {
   expect((await inTree(['# openstack_lbaas_enabled: True\n'], { ...ENV, OS_TENANT_NAME: 't' })).Global).toMatchObject({
     'tenant-id': 'p1',
@@ -174,7 +180,7 @@ test('a setting that does not fit is an error only where it is used', async () =
 });
 
 test('the mode follows the files, but never stands in the way of a newer version or of apply', async () => {
-  const mode = async (options) => (await specOf(['cloud_provider: openstack'], options)).cloudProvider.mode;
+  const mode = async (options) => (await specOf(['cloud_provider: OpenStack'], options)).cloudProvider.mode;
   expect(await mode({ needs: 'flags', kubernetes: '1.25' })).toBe('in-tree');
   expect(await mode({ needs: 'flags', kubernetes: '1.26' })).toBeUndefined();
   expect(await mode({})).toBeUndefined();

@@ -9,7 +9,10 @@ const reference = (path) => `$\{${path}}`;
 const flagsOf = async (file) => cloudFlags(providerChoice(await specOf([file], { needs: 'flags' })))['kubelet-worker'];
 
 test.each([
-  [{ enabled: true }, ['--cloud-provider=openstack', '--cloud-config=/etc/kubernetes/cloud-config.conf']],
+  [
+    { enabled: true, provider: 'OpenStack' },
+    ['--cloud-provider=openstack', '--cloud-config=/etc/kubernetes/cloud-config.conf'],
+  ],
   [{ enabled: 'yes', type: 'aws' }, ['--cloud-provider=aws']],
   [{ enabled: true, type: 'aws', provider: 'gce' }, ['--cloud-provider=gce']],
   [{ provider: 'openstack' }, []],

@@ -14,7 +14,9 @@ interface Undefined {
 
 type Value = Tree | Undefined;
 
+// These bound the recursion.
 const MAX_TOKENS = 500;
+const MAX_BRACKETS = 24;
 const TOKEN = /\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\w+|-?\}\}|\S)/y;
 const ESCAPED: Record<string, string> = { n: '\n', t: '\t', '\\': '\\', "'": "'", '"': '"' };
 
@@ -175,6 +177,7 @@ export function evaluateTemplate(text: string, scope: Scope): Tree {
     for (let token = TOKEN.exec(text)?.[1]; token !== '}}'; token = TOKEN.exec(text)?.[1]) {
       if (token === undefined || tokens.push(token) > MAX_TOKENS) return UNSUPPORTED;
     }
+    if (tokens.filter((token) => token === '(' || token === '[').length > MAX_BRACKETS) return UNSUPPORTED;
     offset = TOKEN.lastIndex;
     parts.push(new Expression(tokens, scope).evaluate());
   }

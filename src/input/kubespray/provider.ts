@@ -1,7 +1,7 @@
 // Which cloud provider the variables choose, and the sections of its cloud.conf other than [Global].
 import { normalValue } from '../../spec/cloud-config-values.js';
 import { configPath, type Layer } from '../layer.js';
-import { leaf, type Tree, textOf, typedValue, unresolved } from '../tree.js';
+import { leaf, type Tree, textOf, typedValue, unresolved, wordOf } from '../tree.js';
 import { isTrue } from './expression.js';
 import { type Family, Login } from './login.js';
 import { isFilled, type Variables } from './variables.js';
@@ -93,11 +93,11 @@ function readInTree(variables: Variables, layer: Layer): void {
 function readChoice(variables: Variables, layer: Layer): string | undefined {
   const choice = variables.variable('cloud_provider');
   if (!isFilled(choice)) return undefined;
-  if (textOf(choice) === 'external') {
+  if (wordOf(choice) === 'external') {
     const provider = variables.variable('external_cloud_provider');
     layer.set(['cloudProvider', 'mode'], leaf('external', choice));
     if (isFilled(provider)) layer.set(['cloudProvider', 'provider'], provider);
-    return textOf(provider) || 'openstack';
+    return wordOf(provider) || 'openstack';
   }
   const directory = variables.variable('kube_config_dir');
   layer.set(['cloudProvider', 'provider'], choice);
@@ -106,14 +106,14 @@ function readChoice(variables: Variables, layer: Layer): string | undefined {
     const path = directory.kind === 'leaf' ? `${directory.text}/cloud_config` : directory;
     layer.setDefault(['cloudProvider', 'configPath'], path);
   }
-  return textOf(choice);
+  return wordOf(choice);
 }
 
 /** Reads the provider's variables, and tells which of the two families of them is in force. */
 export function readProvider(variables: Variables, layer: Layer): Family | undefined {
   if ((readChoice(variables, layer) ?? 'openstack') !== 'openstack') return undefined;
   const has = (prefix: string): boolean => [...variables.written.keys()].some((name) => name.startsWith(prefix));
-  const choice = variables.text('cloud_provider');
+  const choice = wordOf(variables.variable('cloud_provider'));
   const isExternal = choice
     ? choice === 'external'
     : has('external_openstack_') || (has('cinder_') && !has('openstack_'));

@@ -2,7 +2,7 @@ import type { Environment } from '../layer.js';
 import { References } from '../references.js';
 import type { Source } from '../source.js';
 import { entriesOf, isNull, leaf, mapping, originOf, type Tree, textOf, unresolved } from '../tree.js';
-import { evaluateTemplate, type Scope } from './expression.js';
+import { evaluateTemplate, type Scope, UNSUPPORTED } from './expression.js';
 
 const VAULT =
   "is encrypted with Ansible Vault. Give the plain value in a later -f file, which may use lookup('env', …).";
@@ -35,22 +35,26 @@ export class Variables implements Scope {
     return value && !isNull(value) ? { ...value, ...originOf(written), label: name } : undefined;
   }
 
-  text(name: string): string | undefined {
-    return textOf(this.variable(name));
-  }
-
   /** The first of these environment variables that is not empty. */
   fromEnvironment(...names: string[]): Tree | undefined {
     const name = names.find((candidate) => this.env[candidate]);
     return name === undefined ? undefined : leaf(this.env[name] ?? '', { label: name });
   }
 
+  /** References that put lists into lists could multiply without bound, and no setting here nests that way. */
+  private evaluateInner(tree: Tree): Tree {
+    const value = this.evaluate(tree);
+    return tree.kind === 'leaf' && (value.kind === 'list' || value.kind === 'map')
+      ? unresolved(UNSUPPORTED.reason, tree)
+      : value;
+  }
+
   private evaluate(tree: Tree): Tree {
-    if (tree.kind === 'list') return { ...tree, items: tree.items.map((item) => this.evaluate(item)) };
+    if (tree.kind === 'list') return { ...tree, items: tree.items.map((item) => this.evaluateInner(item)) };
     if (tree.kind === 'map') {
       if (tree.entries.has('__ansible_vault')) return unresolved(VAULT, tree);
       return mapping(
-        entriesOf(tree).map(([key, value]) => [key, this.evaluate(value)]),
+        entriesOf(tree).map(([key, value]) => [key, this.evaluateInner(value)]),
         tree,
       );
     }

@@ -1,7 +1,7 @@
 import { specSchema } from '../../spec/schema.js';
 import { configPath, Layer, missingLogin } from '../layer.js';
 import type { Source } from '../source.js';
-import { childAt, entriesOf, itemsOf, leaf, type Path, type Tree, textOf } from '../tree.js';
+import { childAt, entriesOf, itemsOf, leaf, type Path, type Tree, textOf, wordOf } from '../tree.js';
 import { Pillar, pillarRoot } from './pillar.js';
 
 const PROVIDER = 'kubernetes:common:cloudprovider';
@@ -68,7 +68,7 @@ function readProvider(pillar: Pillar, layer: Layer): void {
   layer.set(['cloudProvider', 'enabled'], enabled ?? leaf('false'));
   layer.set(['cloudProvider', 'provider'], provider);
   layer.setDefault(['cloudProvider', 'mode'], 'in-tree');
-  if ((textOf(provider) ?? 'openstack') !== 'openstack' || !pillar.get(`${PROVIDER}:params`)) return;
+  if ((wordOf(provider) ?? 'openstack') !== 'openstack' || !pillar.get(`${PROVIDER}:params`)) return;
   readLogin(pillar, layer);
   readBalancer(pillar, layer);
   layer.isLegacy = true;
