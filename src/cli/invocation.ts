@@ -9,6 +9,8 @@ import { hang, printable, type Style, styleOf, toJson } from './view/text.js';
 
 const FAILED = 1;
 const INTERRUPTED = 130;
+/** A run that stops sooner than this needs no word on why it lingers. */
+const NOTICE_MILLISECONDS = 300;
 
 /** One run of one command: its flags, its streams, and how it ends. */
 export class Invocation {
@@ -88,13 +90,19 @@ export class Invocation {
   }
 
   async run(work: (cli: Invocation) => Promise<unknown>): Promise<number> {
-    const onInterrupt = (): void => this.say('\nStopping. Press Ctrl-C again to leave at once.');
+    let notice: NodeJS.Timeout | undefined;
+    const onInterrupt = (): void => {
+      // Past the ^C that the terminal has shown.
+      this.say('');
+      notice = setTimeout(() => this.say('Stopping. Press Ctrl-C again to leave at once.'), NOTICE_MILLISECONDS);
+    };
     this.options.signal?.addEventListener('abort', onInterrupt);
     try {
       return Number((await work(this)) ?? 0);
     } catch (error) {
       return this.#fail(error);
     } finally {
+      clearTimeout(notice);
       this.options.signal?.removeEventListener('abort', onInterrupt);
       this.progress.pause();
     }

@@ -38,7 +38,7 @@ export interface Choices {
 
 export async function cloudChoices(spec: Spec, options: Options = {}): Promise<Choices> {
   const run = new Run(options);
-  return run.task('Ask the cloud what it offers', undefined, async () => {
+  return run.task('ask the cloud what it offers', undefined, async () => {
     const cloud = await connect(run, await loadCloudSettings(spec, run.env), options.transport);
     const [images, flavors, networks] = await settle([
       cloud.image.list(['images'], 'images', image),

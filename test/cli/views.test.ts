@@ -48,7 +48,8 @@ test('a plan goes by role, shows old and new values and reasons, and ends with w
   ];
   const usage = [
     { resource: 'cores', needed: 2, used: 6, limit: 20 },
-    { resource: 'ram', needed: 2048, used: 6144 },
+    { resource: 'ram', needed: 2048, used: 6144, limit: 51_200 },
+    { resource: 'ports', needed: 1, used: 6 },
   ];
   expect(planView(narrow, planOf(changes, usage))).toMatchInlineSnapshot(`
     "Changes to demo
@@ -62,9 +63,9 @@ test('a plan goes by role, shows old and new values and reasons, and ends with w
 
     QUOTA  NEEDED  IN USE  LIMIT
     cores  +2      6       20
-    ram    +2 GiB  6 GiB   none
+    ram    +2 GiB  6 GiB   50 GiB
 
-    !! THESE WILL BE DESTROYED, with whatever is stored on them !!
+    !! THESE WILL BE DESTROYED !!
     Role Compute
       ± replace node demo-0
           its image changed
@@ -77,12 +78,11 @@ test('a plan goes by role, shows old and new values and reasons, and ends with w
   `);
 });
 
-test('a plan for a hundred nodes names each, within 80 columns and 50 lines', () => {
-  const names = Array.from({ length: 100 }, (_, index) => `demo-novacompute-${index}`);
-  const view = planView(narrow, planOf(names.map((name) => node('create', name))));
-  expect(view.match(/demo-novacompute-\d+/g)).toEqual(names);
-  expect(Math.max(...view.split('\n').map(widthOf))).toBeLessThanOrEqual(80);
-  expect(view.split('\n').length).toBeLessThan(50);
+test('a plan for a hundred nodes gives ranges on a terminal, and every name in a log', () => {
+  const names = Array.from({ length: 100 }, (_, index) => `w-${index}`).filter((name) => name !== 'w-2');
+  const plan = planOf(names.map((name) => node('delete', name)));
+  expect(planView(narrow, plan)).toContain('- delete 99 nodes: w-0, w-1, w-3 to w-99\n');
+  expect(planView(styleOf({}, {}), plan).match(/w-\d+/g)).toEqual(names);
 });
 
 test('status gives each problem with its remedy, and the verdict last', () => {

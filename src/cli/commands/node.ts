@@ -14,7 +14,8 @@ export function nodeCommand(action: 'remove' | 'replace'): Work {
     const spec = await readSpec(cli, { edits });
     const { files, write } = await prepareEdits(filesOf(cli), edits, { env: cli.terminal.env });
     const names = files.join(' and ');
-    let written = false;
+    // There are no edits when the file has let the node go already.
+    let written = edits.length === 0;
     const save = async (): Promise<void> => {
       await write();
       written = true;
@@ -23,7 +24,7 @@ export function nodeCommand(action: 'remove' | 'replace'): Work {
       cli.say(`Edited ${names}.`);
     };
     const wording = {
-      question: `Edit ${names} and apply these changes?`,
+      question: written ? 'Apply these changes?' : `Edit ${names} and apply these changes?`,
       unchanged: `No changes: ${spec.name} is as the file says.`,
       done: (time: string): string => `${node} is ${action}d, after ${time}.`,
     };

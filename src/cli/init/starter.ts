@@ -30,7 +30,7 @@ export function starterFile(answers: Answers, schema: URL): string {
     ['Three controllers survive the loss of one. Compute nodes run your pods.', { roles }],
     ['Where the nodes live.', Object.values(network).some(Boolean) && { network }],
     [
-      "Your key, and where SSH may come from. Add colleagues' as authorizedKeys.",
+      'Your key, and where SSH may come from. A team lists its keys in authorizedKeys.',
       { ssh: { identityFile, allowedCidrs } },
     ],
     ['Where kubectl may be used from.', { api: { allowedCidrs } }],

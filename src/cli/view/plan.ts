@@ -1,6 +1,7 @@
 import type { Change, FieldChange, Plan, Usage } from '../../model/change.js';
 import { gibibytes, groupBy, hang, plural, printableData, type Style, table } from './text.js';
 
+const MOST_NAMES_IN_A_RUN = 6;
 const ACTIONS = {
   create: { sign: '+', colour: 'green' },
   update: { sign: '~', colour: 'yellow' },
@@ -24,6 +25,17 @@ function detailsOf(change: Change): string[] {
   return [...(change.reason ? [change.reason] : []), ...together];
 }
 
+/** A long run of names that count upwards is given by its ends. */
+function folded(names: string[]): string[] {
+  const runs: string[][] = [];
+  for (const name of names) {
+    const run = runs.at(-1);
+    if (run?.at(-1)?.replace(/\d+(?=\D*$)/, (index) => String(Number(index) + 1)) === name) run.push(name);
+    else runs.push([name]);
+  }
+  return runs.flatMap((run) => (run.length > MOST_NAMES_IN_A_RUN ? `${run[0]} to ${run.at(-1)}` : run));
+}
+
 /** Changes that differ only in their names take one entry, so that a hundred new workers fit on a screen. */
 function entries(style: Style, changes: Change[]): string[] {
   const alike = groupBy(changes, (change) => JSON.stringify([change.action, change.kind, detailsOf(change)]));
@@ -33,7 +45,11 @@ function entries(style: Style, changes: Change[]): string[] {
     const names = group.map(({ name, node }) => (node && !name.includes(node) ? `${name} on ${node}` : name));
     const head = `${first.action} ${group.length > 1 ? `${plural(group.length, first.kind)}:` : first.kind}`;
     return [
-      hang(style, `  ${style[colour](sign)} `, `${style[colour](head)} ${names.join(', ')}`),
+      hang(
+        style,
+        `  ${style[colour](sign)} `,
+        `${style[colour](head)} ${(Number.isFinite(style.width) ? folded(names) : names).join(', ')}`,
+      ),
       ...detailsOf(first).map((detail) => hang(style, '      ', detail)),
     ];
   });
@@ -47,9 +63,9 @@ function byRole(style: Style, changes: Change[]): string[] {
 }
 
 function quotaTable(style: Style, usage: Usage[]): string {
-  const rows = usage.map(({ resource, needed, used, limit }) => {
+  const rows = usage.map(({ resource, needed, used, limit = 0 }) => {
     const amount = resource === 'ram' ? gibibytes : String;
-    return [resource, `+${amount(needed)}`, amount(used), limit === undefined ? 'none' : amount(limit)];
+    return [resource, `+${amount(needed)}`, amount(used), amount(limit)];
   });
   return table(style, ['QUOTA', 'NEEDED', 'IN USE', 'LIMIT'], rows);
 }
@@ -64,7 +80,8 @@ function summary(style: Style, { changes, totals }: Plan): string {
     ...(totals.cores ? [plural(totals.cores, 'core')] : []),
     ...(totals.memoryMiB ? [`${gibibytes(totals.memoryMiB)} of memory`] : []),
   ];
-  return hang(style, `${style.bold('Plan:')} `, `${counts.join(', ')}. Afterwards: ${size.join(', ')}.`);
+  const afterwards = totals.nodes > 0 ? ` Afterwards: ${size.join(', ')}.` : '';
+  return hang(style, `${style.bold('Plan:')} `, `${counts.join(', ')}.${afterwards}`);
 }
 
 /** What is lost comes last, where the eye rests when the question is asked. */
@@ -73,7 +90,7 @@ export function planView(style: Style, given: Plan): string {
   if (plan.changes.length === 0) return `No changes: ${plan.cluster} is as the file says.`;
   const kept = plan.changes.filter((change) => !destroys(change));
   const lost = plan.changes.filter(destroys);
-  const usage = plan.usage.filter(({ needed }) => needed > 0);
+  const usage = plan.usage.filter(({ needed, limit }) => needed > 0 && limit !== undefined);
   const alarm = style.bold(style.red('!! THESE WILL BE DESTROYED !!'));
   return [
     style.bold(`Changes to ${plan.cluster}`),

@@ -1,10 +1,21 @@
 import type { Finding, NodeStatus, Status } from '../../lifecycle/types.js';
 import { hang, plural, printableData, type Style, table } from './text.js';
 
+const MOST_PENDING = 5;
+
 function nodeRow(style: Style, node: NodeStatus): string[] {
   const condition = node.state !== 'active' ? node.state : node.ready ? 'Ready' : 'NotReady';
   const colour = condition === 'Ready' ? style.green : style.red;
   return [node.hostname, node.role, colour(condition), node.version ?? '-', node.publicAddress ?? node.address ?? '-'];
+}
+
+function pendingText(pending: Status['pending']): string {
+  const lines = pending.slice(0, MOST_PENDING).map(({ action, kind, name, reason, fields = [] }) => {
+    const why = action === 'update' && fields.length > 0 ? fields.map((field) => field.name).join(', ') : reason;
+    return `${action} ${kind} ${name}${why ? `: ${why}` : ''}`;
+  });
+  if (pending.length > MOST_PENDING) lines.push(`and ${pending.length - MOST_PENDING} more`);
+  return lines.join('\n') || 'nothing';
 }
 
 function facts(status: Status): [string, string | undefined][] {
@@ -16,7 +27,7 @@ function facts(status: Status): [string, string | undefined][] {
     ['Add-ons', addons.map(({ name, ready, wanted }) => `${name} ${ready}/${wanted}`).join('\n')],
     ['Certificates', certificate && `the first expires on ${certificate.expires.slice(0, 10)} (${certificate.name})`],
     ['Credential', credential && `${credential.id}, owned by ${credential.owner}`],
-    ['Pending', pending.length > 0 ? plural(pending.length, 'change') : 'nothing'],
+    ['Pending', pendingText(pending)],
   ];
 }
 
