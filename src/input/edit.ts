@@ -82,6 +82,7 @@ export async function prepareEdits(
   edits: Edit[],
   options: Omit<LoadOptions, 'edits'> = {},
 ): Promise<PreparedEdits> {
+  if (edits.length === 0) return { files: [], write: () => Promise.resolve() };
   const isFile = await Promise.all(
     files.map((file) =>
       stat(file).then(

@@ -84,6 +84,10 @@ test.each([
   });
 });
 
+test('no edits need no file that could hold them', async () => {
+  expect(await edited(['kube_version: v1.30.1'], [])).toEqual(['kube_version: v1.30.1']);
+});
+
 test('the mode and a link are kept, and a file that has changed meanwhile is left alone', async () => {
   const [file] = write(['name: a\n']);
   chmodSync(file, 0o640);
