@@ -137,7 +137,7 @@ export async function ensureBalancer(scene: Scene, subnetId: string): Promise<Fr
       async () => (await listBalancers(cloud, false)).find((found) => found.description === description),
     );
   };
-  const made = old && !isBroken(old) ? old : await run.task('Create the load balancer', undefined, create);
+  const made = old && !isBroken(old) ? old : await run.task('create the load balancer', undefined, create);
   const { id, vip_address, vip_port_id } = made.vip_address && made.vip_port_id ? made : await active(session, made.id);
   return { id, address: vip_address, portId: vip_port_id };
 }

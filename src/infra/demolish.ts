@@ -21,7 +21,7 @@ export async function demolish(
   const step = <T>(title: string, all: T[], remove: (item: T) => Promise<unknown>, ...after: Step[]): Step =>
     once(async () => {
       await settle(after.map((earlier) => earlier()));
-      if (all.length > 0) await run.task(`Delete the ${title}`, undefined, () => settle(all.map(remove)));
+      if (all.length > 0) await run.task(`delete the ${title}`, undefined, () => settle(all.map(remove)));
     });
   const inNeutron =
     (kind: Pick<typeof neutron.ports, 'delete'>) =>
@@ -31,7 +31,7 @@ export async function demolish(
   const serverGone = new Map(
     doomed.servers.map((server) => [
       server.id,
-      once(() => run.task('Delete the server', server.name, () => servers.delete(server))),
+      once(() => run.task('delete the server', server.name, () => servers.delete(server))),
     ]),
   );
   const serversGone = once(() => settle([...serverGone.values()].map((gone) => gone())));

@@ -97,7 +97,7 @@ export async function ensureVirtualIp(scene: Scene, network: Network, subnet: Su
   const { session, held, mark } = scene;
   const port =
     virtualIpPort(scene) ??
-    (await session.run.task('Reserve the virtual IP', undefined, () =>
+    (await session.run.task('reserve the virtual IP', undefined, () =>
       ports.create(session, {
         name: `${session.spec.name}-api`,
         description: mark('api'),
@@ -114,7 +114,7 @@ export async function ensurePublicAddress(scene: Scene, front: Front): Promise<s
   if (!scene.layout.floatingFrom) return front.address;
   const [wanted, attached] = [wantedApiIp(scene), attachedIp(scene)];
   if (wanted?.port_id === front.portId) return wanted.floating_ip_address;
-  return scene.session.run.task('Give the API its floating IP', undefined, async () => {
+  return scene.session.run.task('give the API its floating IP', undefined, async () => {
     // A port takes one floating IP, so the cluster's own makes way for the one that the file names.
     const replaced = scene.held.floatingIps.find(({ id }) => id === attached?.id && id !== wanted?.id);
     if (replaced) await floatingIps.delete(scene.session, replaced.id);

@@ -30,7 +30,6 @@ function ownPlace({ network }: Spec, held: Holdings, report: Report): Place {
   const [subnet] = held.subnets;
   const cidr = network.cidr ?? DEFAULT_CIDR;
   if (subnet && subnet.cidr !== cidr) report.fixed('network.cidr', subnet.cidr, cidr);
-  if (network.subnet) report.refuse('network.subnet', 'network.subnet needs network.existing.');
   return { network: held.networks[0], subnet, cidr };
 }
 

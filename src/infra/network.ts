@@ -56,7 +56,7 @@ export function reviewNetwork(scene: Scene, intent: Intent, report: Report): voi
 export async function ensureNetwork({ session, layout, mark }: Scene): Promise<Network> {
   const { run, spec } = session;
   if (layout.network) return layout.network;
-  const network = await run.task('Create the network', undefined, () =>
+  const network = await run.task('create the network', undefined, () =>
     networks.create(session, { name: spec.name, description: mark('network'), mtu: spec.network.mtu }),
   );
   if (!isFiltered(network)) run.warn(UNFILTERED);
@@ -68,12 +68,12 @@ export async function ensureSubnet(scene: Scene, network: Network): Promise<Subn
   const { run, cloud, spec } = session;
   if (!layout.subnet) {
     const body = { name: spec.name, network_id: network.id, ip_version: 4, cidr: layout.cidr, ...subnetFields(scene) };
-    return run.task('Create the subnet', undefined, () => subnets.create(session, body));
+    return run.task('create the subnet', undefined, () => subnets.create(session, body));
   }
   const { id } = layout.subnet;
   const servers = layout.own && held.subnets[0] && dnsChange(scene, held.subnets[0]);
   if (!servers) return layout.subnet;
-  return run.task('Set the DNS servers', undefined, () =>
+  return run.task('set the DNS servers', undefined, () =>
     subnets.update(cloud, id, { ...subnetFields(scene), dns_nameservers: servers }),
   );
 }

@@ -4,6 +4,8 @@ import { settle } from '../core/graph.js';
 import type { Usage } from '../model/change.js';
 import { nodeKey } from '../model/state.js';
 import { CloudError } from '../openstack/cloud.js';
+import { SERVICES } from '../openstack/endpoints.js';
+import type { ServiceType } from '../openstack/settings-types.js';
 import type { Quota, Report } from './report.js';
 import { under } from './resources.js';
 import type { Scene } from './scene.js';
@@ -13,7 +15,7 @@ import type { Intent } from './site.js';
 type Allowance = { limit?: number | null; used?: number };
 
 interface Source {
-  title: string;
+  service: ServiceType;
   /** The service's own name for each quota. */
   names: Partial<Record<Quota, string>>;
   read(scene: Scene): Promise<(name: string) => Allowance>;
@@ -38,7 +40,7 @@ function fromLimits(absolute: Record<string, number | null>): (name: string) => 
 }
 
 const NOVA: Source = {
-  title: 'Nova',
+  service: 'compute',
   names: { instances: 'Instances', cores: 'Cores', ram: 'RAM', 'server-groups': 'ServerGroups' },
   read: async ({ session }) => fromLimits(await session.cloud.compute.get(['limits'], limitsSchema)),
 };
@@ -46,7 +48,7 @@ const NOVA: Source = {
 const SOURCES: Source[] = [
   NOVA,
   {
-    title: 'Neutron',
+    service: 'network',
     names: {
       networks: 'network',
       subnets: 'subnet',
@@ -66,12 +68,12 @@ const SOURCES: Source[] = [
     },
   },
   {
-    title: 'Cinder',
+    service: 'volume',
     names: { volumes: 'Volumes', gigabytes: 'Gigabytes' },
     read: async ({ session }) => fromLimits(await session.cloud.volume.get(['limits'], limitsSchema)),
   },
   {
-    title: 'Octavia',
+    service: 'loadBalancer',
     names: { 'load-balancers': 'load_balancer' },
     read: async ({ session: { cloud }, all }) => {
       const quota = await cloud.loadBalancer.get(['lbaas', 'quotas', cloud.projectId], octaviaSchema);
@@ -93,10 +95,12 @@ function checkGroupSizes(intent: Intent, { limit }: Allowance, report: Report): 
 
 async function usageAt(source: Source, scene: Scene, intent: Intent, report: Report): Promise<Usage[]> {
   const wanted = Object.entries(source.names).filter(([quota]) => report.needs.has(quota as Quota));
-  if (wanted.length === 0) return [];
+  if (wanted.length === 0 || !scene.session.cloud.has(source.service)) return [];
   const allowance = await source.read(scene).catch((error: unknown) => {
     if (!(error instanceof CloudError)) throw error;
-    report.warnings.add(`${source.title}'s quotas could not be read, and are not checked: ${error.message}`);
+    report.warnings.add(
+      `${SERVICES[source.service].title}'s quotas could not be read, and are not checked: ${error.message}`,
+    );
   });
   if (!allowance) return [];
   if (source === NOVA) checkGroupSizes(intent, allowance(MEMBERS), report);

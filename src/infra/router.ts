@@ -41,7 +41,7 @@ export async function ensureRouter(scene: Scene): Promise<Router | undefined> {
   const [router] = held.routers;
   if (router?.external_gateway_info?.network_id) return router;
   const gateway = { external_gateway_info: { network_id: layout.externalId } };
-  return session.run.task('Create the router', undefined, () =>
+  return session.run.task('create the router', undefined, () =>
     router
       ? routers.update(session.cloud, router.id, gateway)
       : routers.create(session, { name: session.spec.name, description: scene.mark('router'), ...gateway }),
@@ -53,7 +53,7 @@ export async function linkRouter(scene: Scene, router: Router | undefined, subne
   const { session } = scene;
   const { run, cloud } = session;
   const path = ['routers', router.id, 'add_router_interface'];
-  await run.task('Connect the router', undefined, () =>
+  await run.task('connect the router', undefined, () =>
     createOnce(
       session,
       () => cloud.network.put(path, { subnet_id: subnetId }, ignored, { repeatable: false }),

@@ -6,7 +6,6 @@ import {
   GROUPS,
   type Group,
   type Rule,
-  ruleFault,
   securityRules,
   WORLD,
 } from '../model/security.js';
@@ -71,11 +70,6 @@ export function reviewGroups(scene: Scene, report: Report): void {
   const { spec } = scene.session;
   const groups = groupsOf(scene);
   for (const warning of exposureWarnings(spec)) report.warnings.add(warning);
-  for (const [place, rule] of spec.network.securityRules.entries()) {
-    const fault = ruleFault(rule);
-    const path = ['network', 'securityRules', place, 'ports'];
-    if (fault) report.problems.push({ path, message: `A security rule has ports ${rule.ports}, but ${fault}.` });
-  }
   for (const name of GROUPS) {
     const { missing, surplus, foreign, shutIn } = compare(scene, name, groups);
     if (groups[name]) {
@@ -95,7 +89,7 @@ export async function ensureGroups(scene: Scene): Promise<Groups> {
   const found = groupsOf(scene);
   const ensure = (name: Group): SecurityGroup | Promise<SecurityGroup> =>
     found[name] ??
-    session.run.task(`Create the security group of the ${name}`, undefined, () =>
+    session.run.task(`create the security group of the ${name}`, undefined, () =>
       securityGroups.create(session, { name: `${session.spec.name}-${name}`, description: mark(name) }),
     );
   const [controllers, workers] = await settle([ensure('controllers'), ensure('workers')]);
@@ -140,7 +134,7 @@ export async function ensureRules(scene: Scene, groups: Groups): Promise<void> {
     GROUPS.map(async (name) => {
       const { missing, surplus, shutIn } = compare(scene, name, groups);
       if (missing.length + surplus.length === 0 && !shutIn) return;
-      await run.task(`Set the security rules of the ${name}`, undefined, async () => {
+      await run.task(`set the security rules of the ${name}`, undefined, async () => {
         // New rules first, so that traffic which both let in never stops.
         await addRules(scene, name, groups);
         await settle(surplus.map(({ id }) => cloud.network.delete(['security-group-rules', id])));

@@ -52,7 +52,7 @@ export async function ensureServerGroup(scene: Scene, role: Role): Promise<Serve
   const reply = under('server_group', serverGroupSchema);
   return (
     serverGroupOf(scene, role) ??
-    run.task(`Create the server group of ${role.name}`, undefined, () =>
+    run.task(`create the server group of ${role.name}`, undefined, () =>
       createOnce(
         session,
         async () => cloud.compute.post(['os-server-groups'], body, reply, await novaOptions(cloud)),

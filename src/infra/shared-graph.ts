@@ -40,7 +40,7 @@ export function sharedGraph(scene: Scene): SharedGraph {
   const balancer = once(async () => {
     if (!octavia) return undefined;
     const { id } = await bareBalancer();
-    await scene.session.run.task('Set up the load balancer', undefined, () => configureBalancer(scene, id));
+    await scene.session.run.task('set up the load balancer', undefined, () => configureBalancer(scene, id));
     return id;
   });
   const publicAddress = once(async () => {

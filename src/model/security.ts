@@ -70,14 +70,6 @@ function fromFile(rule: SecurityRuleSpec): Rule[] {
   return allow(to, rule.from === 'cluster' ? GROUPS : [rule.from], rule.protocol, first, last);
 }
 
-/** Says why a rule of the file cannot be made, if it cannot. */
-export function ruleFault(rule: SecurityRuleSpec): string | undefined {
-  const [first, last = first] = portRange(rule);
-  if (first === undefined || last === undefined) return undefined;
-  if (rule.protocol !== 'tcp' && rule.protocol !== 'udp') return 'only tcp and udp have ports';
-  return first >= 1 && first <= last && last <= 65535 ? undefined : 'ports run upwards from 1 to 65535';
-}
-
 /** Also the rule's identity: two rules that read the same let the same traffic in. */
 export function describeRule({ to, from, protocol, ports }: Rule): string {
   const everyPort = !ports || (ports[0] === 1 && ports[1] === 65535);

@@ -1,0 +1,179 @@
+// Failures that other tools had with the cloud's API and with ownership. F7 and F9's refusal are in infra/review.
+import { expect, test } from 'vitest';
+import { providerClusterName } from '../../src/model/state.js';
+import { FakeCloud } from '../fake-cloud/index.js';
+import {
+  addDecoys,
+  addProviderResources,
+  any,
+  down,
+  expectSettled,
+  named,
+  planOf,
+  rows,
+  shape,
+  surveyOf,
+  up,
+} from '../infra/support.js';
+
+const varied = { roles: { Controller: { count: 3 }, CephStorage: { count: 3 } } };
+const counts = (fake) => Object.entries(fake.inventory()).map(([kind, list]) => [kind, list.length]);
+
+test('pages of two items change nothing (F6)', async () => {
+  const ends = [];
+  for (const fake of [new FakeCloud(), new FakeCloud({ pageSize: 2 })]) {
+    const { plan } = await up(fake, varied);
+    await expectSettled(fake, varied);
+    const built = shape(fake);
+    await down(fake, { deleteVolumes: true });
+    ends.push([plan, built, shape(fake)]);
+  }
+  expect(ends[1]).toEqual(ends[0]);
+});
+
+test('controllers come and go behind a balancer that is busy after every write (F8)', async () => {
+  const fake = new FakeCloud({ pendingSeconds: 40 });
+  await up(fake, { roles: { Controller: { count: 3 }, Compute: { count: 0 } } });
+  const survey = await surveyOf(fake);
+  const builder = survey.builder({ members: [], creating: [], deleting: [], deletingFirst: [], deleteVolumes: false });
+  const [first, ...others] = survey.machines;
+  await Promise.all([[first], survey.machines, others].map((controllers) => builder.balance(controllers)));
+  expect(
+    rows(fake, 'members')
+      .map(({ address }) => address)
+      .sort(),
+  ).toEqual(others.map(({ address }) => address).sort());
+  expect(fake.log.filter(({ status }) => status === 409)).toEqual([]);
+});
+
+test.each([
+  [{ balancerOutcome: () => 'ERROR' }, 'ERROR'],
+  [{ pendingSeconds: 100_000 }, 'PENDING_CREATE'],
+])('a balancer that fails or hangs stops the run with its id and status (F8, %#)', async (options, status) => {
+  const fake = new FakeCloud(options);
+  const { message } = await up(fake).catch((error) => error);
+  expect(message).toMatch(new RegExp(`${rows(fake, 'loadbalancers')[0].id}.* ${status}`));
+});
+
+test('when quota runs out halfway, a later apply succeeds and so does a destroy (F9)', async () => {
+  const fake = new FakeCloud();
+  const before = fake.inventory();
+  fake.hook = ({ path }) => void (path === 'servers' && Object.assign(fake.options.quotas, { instances: 2 }));
+  await expect(up(fake, varied)).rejects.toThrow(/Quota exceeded|things failed/);
+  const [again, undone] = [fake.clone({ quotas: {} }), fake.clone()];
+  await up(again, varied);
+  expect(rows(again, 'servers')).toHaveLength(7);
+  await down(undone, { deleteVolumes: true });
+  expect(undone.inventory()).toEqual(before);
+});
+
+test.each([false, 'amphora'])('a create whose answer is lost makes exactly one (F10, Octavia: %s)', async (octavia) => {
+  const [calm, fake] = [new FakeCloud({ octavia }), new FakeCloud({ octavia })];
+  await up(calm, varied);
+  fake.hook = ({ write, method, path }) =>
+    write && (method === 'POST' || path.endsWith('_interface')) ? { drop: 'after' } : undefined;
+  await up(fake, varied);
+  expect(shape(fake)).toEqual(shape(calm));
+});
+
+test.each([
+  'security-groups',
+  'networks',
+  'routers',
+  'ports',
+  'servers',
+  'os-server-groups',
+  'volumes',
+  'lbaas/loadbalancers',
+])('a create of %s that lands after it was sent again leaves no double (F10)', async (collection) => {
+  const settings = { roles: { CephStorage: { count: 1 } } };
+  const [calm, fake] = [new FakeCloud(), new FakeCloud()];
+  await up(calm, settings);
+  const late = new Map();
+  fake.hook = async ({ method, path, url, headers, body }) => {
+    if (method !== 'POST' || path !== collection || headers.late) return undefined;
+    const text = JSON.stringify(body);
+    const request = { method, url, headers: { ...headers, late: 'yes' }, body: text };
+    if (late.has(text)) await fake.transport.send(request);
+    else late.set(text, request);
+    return late.get(text) === request ? { drop: 'before' } : undefined;
+  };
+  await up(fake, settings);
+  expect(late.size).toBeGreaterThan(0);
+  expect(shape(fake)).toEqual(shape(calm));
+});
+
+test('no two clusters share the name under which their Services are marked, and it never changes (F12)', async () => {
+  const fake = new FakeCloud();
+  const nameNow = async (name) => providerClusterName(name, (await surveyOf(fake, { name })).record.id);
+  await up(fake);
+  const first = await nameNow('demo');
+  await up(fake, { roles: { Compute: { count: 2 } } });
+  expect(await nameNow('demo')).toBe(first);
+  await down(fake);
+  await up(fake);
+  expect(await nameNow('demo')).not.toBe(first);
+});
+
+test('destroy leaves a namesake, lookalikes and a borrowed network untouched (F13)', async () => {
+  const fake = new FakeCloud();
+  await addDecoys(fake);
+  await up(fake, { name: 'demo-2' });
+  await addProviderResources(fake, { name: 'demo-2' });
+  const before = fake.inventory();
+  for (const network of [{}, { existing: named(fake, 'networks', 'demo-2').id }]) {
+    await up(fake, { network });
+    await addProviderResources(fake, { network });
+    await down(fake, { deleteVolumes: true });
+    expect(fake.inventory()).toEqual(before);
+  }
+});
+
+test.each(['servers', 'floatingips', 'ports', 'security-group-rules', 'volumes', 'lbaas/pools'])(
+  'applies that keep failing at %s add nothing, and destroy removes the rest (F14)',
+  async (collection) => {
+    const fake = new FakeCloud({ volumeBootOnly: true });
+    const before = fake.inventory();
+    fake.hook = ({ write, path }) => (write && path === collection ? { status: 400 } : undefined);
+    const fail = () => expect(up(fake)).rejects.toMatchObject({ code: 'cloud' });
+    await fail();
+    const first = counts(fake);
+    for (let more = 0; more < 5; more++) await fail();
+    expect(counts(fake)).toEqual(first);
+    await down(fake);
+    expect(fake.inventory()).toEqual(before);
+  },
+);
+
+test.each(['auto', 'virtual-ip'])(
+  "destroy removes Services' balancers first, and reports kept volumes (F15, %s)",
+  async (endpoint) => {
+    const fake = new FakeCloud({ pendingSeconds: 20 });
+    const before = fake.inventory();
+    await up(fake, { api: { endpoint } });
+    await addProviderResources(fake);
+    const { plan } = await down(fake);
+    expect(plan.changes).toContainEqual(expect.objectContaining({ name: expect.stringMatching(/^kube_service_/) }));
+    expect(plan.warnings.join()).toContain(rows(fake, 'volumes')[0].id);
+    expect({ ...fake.inventory(), volumes: [] }).toEqual(before);
+  },
+);
+
+test('kept volumes are not adopted or deleted by a later cluster, and a destroy of no cluster still finds them', async () => {
+  const fake = new FakeCloud();
+  const settings = { roles: { CephStorage: { count: 1 } } };
+  const metadata = { 'cinder.csi.openstack.org/cluster': 'demo-0123456789abcd' };
+  await (await fake.connect()).volume.post(['volumes'], { volume: { name: 'lookalike', size: 1, metadata } }, any);
+  await up(fake, settings);
+  await addProviderResources(fake);
+  await down(fake);
+  const kept = rows(fake, 'volumes');
+  expect(kept).toHaveLength(3);
+  await up(fake, settings, { deleteVolumes: true });
+  expect((await planOf(fake, settings)).changes).toEqual([]);
+  await down(fake, { deleteVolumes: true });
+  expect(rows(fake, 'volumes')).toEqual(kept);
+  await down(fake, { deleteVolumes: true });
+  expect(rows(fake, 'volumes').map(({ name }) => name)).toEqual(['lookalike']);
+  expect(rows(fake, 'security_groups').map(({ name }) => name)).toEqual(['default']);
+});
