@@ -32,7 +32,7 @@ function spoil(): ReturnType<NonNullable<RecordingProxy['fault']>> {
 async function killUntilDone(cluster: Cluster, proxy: RecordingProxy, args: string[], most: number): Promise<number> {
   for (let kills = 0; ; kills++) {
     const running = cluster.start(args, { env: proxy.env, show: undefined, seconds: 900 });
-    let writesLeft = kills < most ? 1 + Math.floor(random() * 4) : Number.POSITIVE_INFkubeadm initY;
+    let writesLeft = kills < most ? 1 + Math.floor(random() * 4) : Number.POSITIVE_INFINITY;
     proxy.fault = ({ write, method, url }) => {
       // Mostly past the lock's own writes, or no run would get any further than the one before.
       const counts = write && (!url.pathname.includes('/tags/') || random() < 0.2);

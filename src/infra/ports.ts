@@ -68,10 +68,6 @@ export function portMaker(scene: Scene, wiring: Wiring, subnetId: string): (memb
     return createBatch(scene, bodies);
   };
   return async (member) => {
-    if (!open || open.bodies.length === BATCH) {
-      const bodies: { description: string }[] = [];
-      open = { bodies, made: gather(bodies) };
-    }
     const body = {
       name: member.hostname,
       description: scene.mark('node', nodeFacts(member)),
@@ -79,6 +75,12 @@ export function portMaker(scene: Scene, wiring: Wiring, subnetId: string): (memb
       fixed_ips: [{ subnet_id: subnetId }],
       ...portEdits(undefined, member, wiring),
     };
+    // Some releases accept address pairs in a bulk request, and drop them.
+    if ('allowed_address_pairs' in body) return ports.create(scene.session, body);
+    if (!open || open.bodies.length === BATCH) {
+      const bodies: { description: string }[] = [];
+      open = { bodies, made: gather(bodies) };
+    }
     open.bodies.push(body);
     return (await open.made).find((port) => port.description === body.description) as Marked<Port>;
   };

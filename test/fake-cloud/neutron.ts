@@ -63,6 +63,8 @@ function create(context, kind) {
     badRequest('Only allowed to update rules for one security profile at a time', 'SecurityGroupNotSingleGroupRules');
   }
   checkQuota(context, kind, wanted.length);
+  // As Zed does, without a word.
+  for (const given of bulk ?? []) delete given.allowed_address_pairs;
   const made = [];
   try {
     for (const given of wanted) made.push(show(context, kind, KINDS[kind].create(context, given)));
