@@ -60,3 +60,15 @@ test("the library's exports and their types, as built", async () => {
   for (const name of names) reach('dist/index.d.ts', name, found);
   await matches([...names.map((name) => `export ${name}`), '', ...[...found].sort()], 'library');
 });
+
+test("the library's types need no package whose types are not installed with it", () => {
+  const reached = new Set(['dist/index.d.ts']);
+  const packages = new Set();
+  for (const file of reached) {
+    for (const [, source] of readFileSync(file, 'utf8').matchAll(/(?:from |import\()['"]([^'"]+)/g)) {
+      if (source.startsWith('.')) reached.add(join(dirname(file), source.replace(/js$/, 'd.ts')));
+      else if (!source.startsWith('node:')) packages.add(source);
+    }
+  }
+  expect([...packages]).toEqual(['zod']);
+});

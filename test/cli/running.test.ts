@@ -1,0 +1,55 @@
+// The commands for a cluster that runs, in the order of its life.
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { FakeHosts, OPERATOR, removeOperatorHome } from '../fake-hosts/index.js';
+import { project } from './project.js';
+
+test('a cluster is built, used, backed up, restored and mended from the command line', async () => {
+  const { cloud, run, servers } = project();
+  const hosts = new FakeHosts(cloud);
+  writeFileSync('key', OPERATOR.privateKey);
+  onTestFinished(removeOperatorHome);
+  const attempt = (line) => run(line, { ...hosts.runOptions(), env: cloud.env });
+  const output = async (line) => {
+    const { code, stdout, stderr } = await attempt(line);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+
+  expect(await output('apply --yes')).toMatch(/demo is ready, after .*\n.*overkube kubeconfig --merge/);
+  expect(await output('status --detailed-exitcode')).toContain('demo is healthy: 3 of 3 nodes Ready.');
+
+  const printed = await attempt('kubeconfig');
+  expect([parse(printed.stdout).kind, printed.stderr]).toEqual(['Config', '']);
+  writeFileSync('old', '', { mode: 0o644 });
+  expect(await output('kubeconfig --output old')).toBe('');
+  expect([readFileSync('old', 'utf8'), statSync('old').mode & 0o777]).toEqual([printed.stdout, 0o600]);
+  await output('kubeconfig --merge --lifetime 8h');
+  expect(hosts.log.at(-1).script).toContain('28800s');
+  expect(parse(readFileSync('.kube/config', 'utf8'))['current-context']).toBe('overkube-demo');
+
+  cloud.options.consoleLog = '\x1b[2Jbooted\r\n';
+  expect(await output('logs demo-controller-0')).toMatch(/^==> console <==\nbooted\n\n==> cloud-init <==\n/);
+  expect(await output('certs renew')).toMatch(/^demo-controller-0 +\S+ +\d{4}-\d\d-\d\d +\d+ days$/m);
+  expect(await output('render inventory --live')).toMatch(/ansible_host: \d/);
+  expect(await output('credential rotate')).toContain('new credential');
+
+  await output('backup');
+  const archive = readdirSync('.').find((name) => /^demo-\d{8}T\d{6}Z\.tar\.gz$/.test(name));
+  cloud.state.servers.delete(hosts.machine('demo-controller-0').id);
+  expect(await attempt('status --detailed-exitcode -f cluster.yaml')).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('$ overkube -f cluster.yaml restore BACKUP'),
+  });
+  expect(await output(`restore ${archive} --yes`)).toContain('demo is restored');
+
+  hosts.hook = ({ step }) => (step === 'kubeadm join' ? { stderr: 'no luck' } : undefined);
+  expect(await attempt('node replace demo-novacompute-0 --yes')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/no luck[\s\S]*cluster\.yaml has the change\. Go on with: overkube apply\n$/),
+  });
+  hosts.hook = undefined;
+  await output('apply --yes');
+  expect(servers()).toEqual(['demo-controller-0', 'demo-novacompute-1', 'demo-novacompute-2']);
+});
