@@ -147,6 +147,7 @@ await scenario(NAME, async () => {
     await screen.run('overkube kubeconfig --merge');
     assert.equal((await screen.run('kubectl get nodes')).match(/^newcomer-\S+ +Ready /gm)?.length, 2);
     assert.match(await screen.run('overkube status'), /newcomer is healthy/);
+    assert.match(await screen.run('overkube ssh newcomer-controller-0 -- yes | head -1'), /\| head -1\ny\n\[0\]/);
     await screen.begin('overkube ssh newcomer-novacompute-0');
     await screen.answer(/@newcomer-novacompute-0:~\$$/, 'clear; stty size; exit 7');
     assert.match(await screen.ends(7), /^24 80$/m);

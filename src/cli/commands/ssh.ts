@@ -22,8 +22,15 @@ export async function sshCommand(cli: Invocation, node: string, ...words: string
   const { stdin, stdout, stderr } = cli.terminal;
   const command = words.length > 0 ? words.join(' ') : undefined;
   const terminal = command === undefined && stdin.isTTY ? remoteTerminal(cli.terminal) : undefined;
+  // The remote command would otherwise wait for ever to write to a reader that has gone.
+  const readerGone = new AbortController();
+  stdout.once('error', () => readerGone.abort());
+  const signal = AbortSignal.any([readerGone.signal, cli.options.signal ?? []].flat());
   try {
-    return await shell(spec, node, { ...cli.options, command, stdin, stdout, stderr, terminal });
+    return await shell(spec, node, { ...cli.options, signal, command, stdin, stdout, stderr, terminal });
+  } catch (error) {
+    if (readerGone.signal.aborted) return 0;
+    throw error;
   } finally {
     if (terminal) stdin.setRawMode?.(false);
     stdin.unpipe().pause();
