@@ -15,7 +15,11 @@ export async function apply(spec: Spec, options: ApplyOptions = {}): Promise<Out
       const { plan, intent } = decision;
       const needsKey = full ? plan.changes.length > 0 : intent.creating.length > 0 && !spec.ssh.authorizedKeys;
       if (needsKey) await session.fleet.identity();
-      return { plan, carryOut: () => (full ? buildCluster : buildMachines)(startWork(session, decision)) };
+      return {
+        plan,
+        machinesLost: intent.deleting,
+        carryOut: () => (full ? buildCluster : buildMachines)(startWork(session, decision)),
+      };
     }),
   );
 }

@@ -1,25 +1,28 @@
 import { OverkubeError } from '../core/errors.js';
-import type { Change, Plan } from '../model/change.js';
+import type { Plan } from '../model/change.js';
+import { stageOf } from '../model/notes.js';
+import type { Machine } from '../model/state.js';
 import { type Session, withLock } from './session.js';
 import type { Confirmable, Outcome } from './types.js';
 
 interface Proposal {
   plan: Plan;
+  /** The machines to be deleted that may hold pods or data. */
+  machinesLost?: Machine[];
   carryOut(): Promise<void>;
 }
 
-function destroys({ action }: Change): boolean {
-  return action === 'delete' || action === 'replace';
+/** Ports, doubles and untouched servers hold nothing, and a killed run's may turn up at any moment. */
+function lossesOf({ plan, machinesLost = [] }: Proposal): string[] {
+  const volumes = plan.changes.filter(({ kind, action }) => kind === 'volume' && action === 'delete');
+  const used = machinesLost.filter((machine) => machine.state !== 'missing' && stageOf(machine) !== 'booted');
+  return [...volumes.map(({ name }) => `the volume ${name}`), ...used.map(({ hostname }) => `the node ${hostname}`)];
 }
 
-/** The cluster may have changed while the question was open. What is destroyed must have been shown. */
-function requireApproved(approved: Plan, current: Plan): void {
-  const nameOf = ({ kind, name }: Change): string => `${kind} ${name}`;
-  const shown = new Set(approved.changes.filter(destroys).map(nameOf));
-  const surprises = current.changes
-    .filter(destroys)
-    .map(nameOf)
-    .filter((name) => !shown.has(name));
+/** The cluster may have changed while the question was open. What is lost must have been shown. */
+function requireApproved(approved: Proposal, current: Proposal): void {
+  const shown = new Set(lossesOf(approved));
+  const surprises = lossesOf(current).filter((name) => !shown.has(name));
   if (surprises.length === 0) return;
   throw new OverkubeError(
     'refused',
@@ -36,14 +39,13 @@ export async function proposeAndCarryOut(
   { confirm }: Confirmable,
   propose: () => Promise<Proposal>,
 ): Promise<Outcome> {
-  const { plan: approved } = await session.run.task('compare with the file', undefined, propose);
-  if (approved.changes.length === 0 || (confirm && !(await confirm(approved))))
-    return { plan: approved, changed: false };
+  const approved = await session.run.task('compare with the file', undefined, propose);
+  const { plan } = approved;
+  if (plan.changes.length === 0 || (confirm && !(await confirm(plan)))) return { plan, changed: false };
   return withLock(session, async () => {
-    const { plan, carryOut } = await propose();
-    if (confirm) requireApproved(approved, plan);
-    if (plan.changes.length === 0) return { plan, changed: false };
-    await carryOut();
-    return { plan: confirm ? approved : plan, changed: true };
+    const current = await propose();
+    if (confirm) requireApproved(approved, current);
+    if (current.plan.changes.length > 0) await current.carryOut();
+    return { plan, changed: true };
   });
 }

@@ -5,7 +5,10 @@ import type { Controllers } from './controllers.js';
 import { findCluster, type Session, withLock, withSession } from './session.js';
 import type { Certificate, Options } from './types.js';
 
-/** Soonest to expire first. A controller that does not answer is named in a warning. */
+/**
+ * Soonest to expire first. A controller that does not answer is named in a warning.
+ * @internal
+ */
 export async function readCertificates({ run, fleet }: Session, controllers: Controllers): Promise<Certificate[]> {
   await controllers.first((host) => host.connect());
   const lists = await Promise.all(

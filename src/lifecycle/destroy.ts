@@ -1,7 +1,7 @@
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
 import type { Spec } from '../spec/schema.js';
-import { credentialTeardown } from './addons/index.js';
+import { credentialOf, credentialTeardown } from './addons/index.js';
 import { proposeAndCarryOut } from './approve.js';
 import { withSession } from './session.js';
 import type { DestroyOptions, Outcome } from './types.js';
@@ -18,7 +18,7 @@ export async function destroy(file: Spec, options: DestroyOptions = {}): Promise
           hint: 'Set deletionProtection to false and run `overkube apply`, then destroy it.',
         });
       }
-      const login = spec.hosts ? undefined : await session.login();
+      const login = spec.hosts && !credentialOf(record) ? undefined : await session.login();
       const [teardown, credentials] = await settle([
         survey.teardown(options.deleteVolumes === true),
         credentialTeardown({
