@@ -90,8 +90,8 @@ await scenario('create', async () => {
   const worker = nodes.get('novacompute-0');
 
   await check('the kubeconfig goes through a floating IP of the project', async () => {
-    const addresses = await openstack('floating ip list -f value -c "Floating IP Address"');
-    assert.ok(addresses.split('\n').includes(api.hostname), `${api.hostname} is not among:\n${addresses}`);
+    const addresses = await openstack('floating ip list -f value');
+    assert.ok(addresses.split(/\s/).includes(api.hostname), `${api.hostname} is not among:\n${addresses}`);
   });
 
   await check('status and ssh reach every node', async () => {
