@@ -22,7 +22,8 @@ const LEASE_MILLISECONDS = 62_000;
 /** These may end a run. A run must get through all the others. */
 const FATAL = ['kill', 'server in ERROR'];
 
-const schedule = fc.array(fc.tuple(fc.nat(150), fc.constantFrom(...Object.keys(FAULTS))), {
+/** Each fault has its place in the run, in thousandths. */
+const schedule = fc.array(fc.tuple(fc.noBias(fc.nat(999)), fc.constantFrom(...Object.keys(FAULTS))), {
   minLength: 1,
   maxLength: 20,
   size: 'max',
@@ -46,9 +47,12 @@ function inject(fake, faults: Map<number, string>) {
 test('under any schedule of faults an operation ends as it does without them', { timeout: 3_600_000 }, async () => {
   await fc.assert(
     fc.asyncProperty(fc.constantFrom(...CASES), schedule, async ([name, setup], faults) => {
-      const { start, perform, expectSameEnd } = await operation(name, setup);
+      const { start, perform, requests, expectSameEnd } = await operation(name, setup);
       const fake = start.clone();
-      const landings = inject(fake, new Map(faults));
+      const landings = inject(
+        fake,
+        new Map(faults.map(([place, fault]) => [Math.floor((place * requests) / 1000), fault])),
+      );
       const failure = await perform(fake).then(
         () => undefined,
         (error) => error,

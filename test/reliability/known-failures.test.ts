@@ -74,6 +74,8 @@ test.each([false, 'amphora'])('a create whose answer is lost makes exactly one (
     write && (method === 'POST' || path.endsWith('_interface')) ? { drop: 'after' } : undefined;
   await up(fake, varied);
   expect(shape(fake)).toEqual(shape(calm));
+  const posts = ({ log }) => log.filter(({ method }) => method === 'POST').length;
+  expect(posts(fake)).toBe(posts(calm));
 });
 
 test.each([

@@ -41,7 +41,7 @@ async function prepare(name: string, setup: string) {
     });
     expect(touched, label).toEqual([]);
   }
-  return { start, perform, expectSameEnd };
+  return { start, perform, requests: calm.log.length, expectSameEnd };
 }
 
 const prepared = new Map<string, ReturnType<typeof prepare>>();
