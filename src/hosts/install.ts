@@ -126,19 +126,19 @@ ${settings('/etc/resolv.conf')}
 fi`;
 }
 
-/** One round trip. The downloads run beside apt, and whatever is there already is left alone. */
+/** One round trip. The downloads run beside apt, and whatever is there is left alone. Gives containerd's version line. */
 export async function installNode(
   host: Host,
   setup: NodeSetup,
   machine: { address: string; providerId?: string },
-): Promise<void> {
+): Promise<string> {
   const { spec, member, foundation, facts } = setup;
   const arch = architectureOf(facts);
   const packages = packagesOf({
     containerd: containerdDownload(spec, arch, facts.distribution) === undefined,
     keepalived: member.role.controlPlane && foundation.endpoint.kind === 'virtual-ip',
   });
-  await host.change(
+  return host.change(
     'install containerd and Kubernetes',
     sh`${FILE_FUNCTIONS}
 ${APT_FUNCTIONS}
@@ -151,7 +151,8 @@ ${runtimeScript(setup)}
 ${identityScript(machine.providerId)}
 ${settingsScript(setup)}
 systemctl enable --quiet --no-reload --now overkube-firewall.service
-rm -f /var/lib/overkube/due/kubelet`,
+rm -f /var/lib/overkube/due/kubelet
+containerd --version`,
     { seconds: 1800 },
   );
 }

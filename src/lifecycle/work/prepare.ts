@@ -3,6 +3,7 @@ import { installNode, pullImages } from '../../hosts/install.js';
 import { awaitPackageManager, updatePackages } from '../../hosts/packages.js';
 import { needsReboot, reboot } from '../../hosts/reboot.js';
 import { providerEnabled } from '../../model/provider.js';
+import { runtimeWarnings } from '../../model/runtime.js';
 import type { Machine } from '../../model/state.js';
 import type { Placed } from '../../model/steps.js';
 import { FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE } from '../../render/addons/images.js';
@@ -31,7 +32,8 @@ export async function prepareNode(work: Work, node: Placed): Promise<void> {
   await run.task('install', machine.hostname, async () => {
     await secureMachine(work, machine);
     await awaitPackageManager(run, host);
-    await installNode(host, setup, { address: addressOf(machine), providerId });
+    const runtime = await installNode(host, setup, { address: addressOf(machine), providerId });
+    for (const warning of runtimeWarnings(runtime, spec.kubernetes)) work.warnOnce(warning);
   });
   if (spec.updateIdentifier !== '') await updateMachine(work, machine);
   const images = spec.cni === 'flannel' ? [FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE] : [];
