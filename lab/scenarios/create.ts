@@ -109,9 +109,9 @@ await scenario('create', async () => {
       [other, one],
     ] as const) {
       const sum = await inPod(server, 'head -c 20971520 /dev/urandom >/tmp/big; sha256sum </tmp/big');
-      assert.equal(await inPod(client, `wget -T 20 -qO- http://${server.status.podIP}:8080/big | sha256sum`), sum);
+      assert.equal(await inPod(client, `timeout 60 wget -qO- http://${server.status.podIP}:8080/big | sha256sum`), sum);
     }
-    const ask = (): Promise<string> => inPod(one, 'wget -T 5 -qO- http://web.default.svc.cluster.local/');
+    const ask = (): Promise<string> => inPod(one, 'timeout 5 wget -qO- http://web.default.svc.cluster.local/');
     assert.match(await until('the Service to answer', ask, { seconds: 30 }), /^web-/);
   });
 

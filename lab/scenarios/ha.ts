@@ -11,6 +11,7 @@ import {
   openstack,
   scenario,
   until,
+  WITHOUT_CSI,
 } from './support/index.js';
 
 const MANIFESTS = '/etc/kubernetes/manifests';
@@ -56,7 +57,7 @@ async function assertControllers(cluster: Cluster, count: number): Promise<LiveN
 }
 
 await scenario('ha', async () => {
-  const cluster = await Cluster.prepare('ha', { roles: { Compute: { count: 0 } } });
+  const cluster = await Cluster.prepare('ha', { ...WITHOUT_CSI, roles: { Compute: { count: 0 } } });
 
   await check('apply builds one controller', async () => {
     await cluster.apply();

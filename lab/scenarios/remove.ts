@@ -15,6 +15,7 @@ import {
   openstackJson,
   scenario,
   until,
+  WITHOUT_CSI,
 } from './support/index.js';
 
 /** By the official client: the ids of the Compute servers, by index. */
@@ -183,7 +184,7 @@ async function guards(cluster: Cluster): Promise<void> {
 }
 
 await scenario('remove', async () => {
-  const cluster = await Cluster.prepare('remove', { roles: { Compute: { count: 3 } } });
+  const cluster = await Cluster.prepare('remove', { ...WITHOUT_CSI, roles: { Compute: { count: 3 } } });
   await check('apply builds workers 0, 1 and 2', () => cluster.apply());
   for (const part of [removal, repair, roles, guards]) await part(cluster);
 });

@@ -11,6 +11,7 @@ import {
   scenario,
   start,
   startTraffic,
+  WITHOUT_CSI,
 } from './support/index.js';
 
 const PACKAGE = 'update-probe';
@@ -42,7 +43,7 @@ async function killHalfWay(cluster: Cluster): Promise<void> {
 }
 
 await scenario('update', async () => {
-  const cluster = await Cluster.prepare('update', { roles: { Compute: { count: 2 } } });
+  const cluster = await Cluster.prepare('update', { ...WITHOUT_CSI, roles: { Compute: { count: 2 } } });
   await check('apply builds one controller and two workers', () => cluster.apply());
   const nodes = await cluster.nodes();
   const onAll = <T>(ask: (node: LiveNode) => Promise<T>): Promise<T[]> =>

@@ -12,6 +12,8 @@ import { cleanUp, log, temporaryDirectory } from './scenario.js';
 
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
 export const KUBERNETES = '1.34.3';
+/** For scenarios that make many nodes and no claims: Cinder CSI's images are a good part of each node's cost. */
+export const WITHOUT_CSI = { cloudProvider: { storage: { enabled: false } } };
 
 /** Keys of cluster.yaml. Maps are merged, lists are replaced, and `undefined` removes a key. */
 export type Settings = { [key: string]: unknown };
