@@ -1,5 +1,8 @@
 // Results as a table, and the pages under docs/ that hold them.
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { CHECKOUT } from '../lab/scenarios/support/index.js';
 import type { Results } from './benchmark.js';
 import { chart } from './chart.js';
 import { type Figure, type Row, rowsOf, type Unit } from './comparisons.js';
@@ -35,6 +38,7 @@ function conditions(results: Results): string {
     const samples = Math.min(...Object.values(series).map(({ length }) => length));
     return [`\`${name}\``, date, String(samples), load.toFixed(1), machine];
   });
+  if (rows.length === 0) return 'Nothing has been measured yet.';
   return markdown(['Benchmark', 'Date', 'Samples', 'Load before', 'Machine'], rows);
 }
 
@@ -43,6 +47,7 @@ export function publish(fresh: Results): void {
   const results: Results = { ...(existsSync(DATA) && JSON.parse(readFileSync(DATA, 'utf8'))), ...fresh };
   const rows = rowsOf(results);
   writeFileSync(DATA, `${JSON.stringify(results, null, 2)}\n`);
+  execFileSync('npx', ['biome', 'format', '--write', '--vcs-enabled=false', fileURLToPath(DATA)], { cwd: CHECKOUT });
   writeFileSync(CHART, chart(rows));
   const text = `\n${table(rows)}\n\n${conditions(results)}\n\n`;
   writeFileSync(

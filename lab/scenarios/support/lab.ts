@@ -29,6 +29,9 @@ export function cloudEntry(): CloudEntry {
 
 /** Runs commands of the official client in turn, in one process since it is slow to start. All must succeed. */
 export async function openstack(...commands: string[]): Promise<string> {
+  if (commands.some((command) => /["']/.test(command))) {
+    throw new Error("On standard input the client mangles quotes. Use lab(['openstack', ...words]) instead.");
+  }
   const { code, stdout, stderr } = await start(LAB, ['openstack'], { input: `${commands.join('\n')}\n` }).done;
   // Fed on standard input, the client reports a failed command only in words.
   if (code !== 0 || stderr.trim()) throw new Error(`openstack ${commands.join('; ')}:\n${stderr}`);
