@@ -1,4 +1,4 @@
-import { hasCode, messageOf, OverkubeError } from './errors.js';
+import { OverkubeError } from './errors.js';
 
 /**
  * A vertex of the task graph: work that runs once, when first needed. Its edges are the vertices that it awaits,
@@ -21,21 +21,24 @@ export async function settle<const T extends readonly unknown[]>(
   return Promise.all(work);
 }
 
+class Failures extends OverkubeError {
+  constructor(readonly causes: [OverkubeError, ...OverkubeError[]]) {
+    super(causes[0].code, `${causes.length} things failed.`, {
+      problems: causes.flatMap(({ message, problems }) => [{ message }, ...problems]),
+      hint: causes[0].hint,
+      cause: new AggregateError(causes),
+    });
+  }
+}
+
 /** Throws the failures as one error, if there are any. Many tasks that failed for one cause count once. */
 export function throwAll(failures: unknown[]): void {
-  const causes = failures.flatMap((failure) =>
-    failure instanceof OverkubeError && failure.cause instanceof AggregateError ? failure.cause.errors : [failure],
-  );
-  const distinct: unknown[] = [...new Map(causes.map((cause) => [messageOf(cause), cause])).values()];
-  if (distinct.length === 0) return;
-  const decisive = distinct.find(
-    (cause) => !(cause instanceof OverkubeError) || hasCode(cause, 'interrupted', 'locked'),
-  );
-  const [first] = distinct;
-  if (decisive || distinct.length === 1 || !(first instanceof OverkubeError)) throw decisive ?? first;
-  throw new OverkubeError(first.code, `${distinct.length} things failed.`, {
-    problems: distinct.flatMap((cause) => [{ message: messageOf(cause) }, ...(cause as OverkubeError).problems]),
-    hint: first.hint,
-    cause: new AggregateError(distinct),
-  });
+  const distinct = new Map<string, OverkubeError>();
+  for (const cause of failures.flatMap((failure) => (failure instanceof Failures ? failure.causes : [failure]))) {
+    // A bug or a stopped run explains all the others.
+    if (!(cause instanceof OverkubeError) || cause.code === 'interrupted' || cause.code === 'locked') throw cause;
+    distinct.set(cause.message, cause);
+  }
+  const [first, ...others] = distinct.values();
+  if (first) throw others.length === 0 ? first : new Failures([first, ...others]);
 }

@@ -3,7 +3,7 @@ import { requireKeys, type Spec, type SpecWith } from '../spec/schema.js';
 import { hostnameOf } from './hostnames.js';
 import { asIndex, firstFree, resourceGroup } from './resource-group.js';
 import { type Role, rolesOf } from './roles.js';
-import type { ClusterRecord, Machine, Member } from './state.js';
+import { type ClusterRecord, type Machine, type Member, retiredOf } from './state.js';
 
 export interface Membership {
   members: Member[];
@@ -20,61 +20,44 @@ interface Removals {
 /** Turns a role's removal entries into indices. */
 function resolveRemovals(spec: SpecWith<'name'>, role: Role, present: Machine[], retired: number[]): Removals {
   const indices = new Set<number>();
-  let unmatched = [...new Set(role.removals)];
-  const match = (names: [string | undefined, number][]): boolean => {
-    const indexOf = new Map(names.toReversed());
-    const before = unmatched.length;
-    unmatched = unmatched.filter((entry) => {
-      const index = indexOf.get(entry.toLowerCase());
-      if (index !== undefined) indices.add(index);
-      return index === undefined;
-    });
-    return unmatched.length < before;
+  const open = new Set(role.removals.map((entry) => entry.toLowerCase()));
+  const namesOf = (index: number): string[] => [String(index), hostnameOf(spec, role, index)];
+  const retireIfListed = (index: number, names = namesOf(index)): void => {
+    if (!names.some((name) => open.has(name))) return;
+    indices.add(index);
+    for (const name of namesOf(index)) open.delete(name);
   };
-  const namesOf = (candidates: number[]): [string, number][] =>
-    candidates.flatMap((index): [string, number][] => [
-      [String(index), index],
-      [hostnameOf(spec, role, index), index],
-    ]);
+  const givenNames = ({ hostname, serverId }: Machine): string[] => (serverId ? [hostname, serverId] : [hostname]);
 
-  // Retired nodes come first, so that a successor which took over the hostname is not removed in turn.
-  match(namesOf(retired));
-  match(
-    present.flatMap(({ index, hostname, serverId }) =>
-      [String(index), hostname, serverId].map((name): [string | undefined, number] => [name, index]),
-    ),
-  );
+  // Retired nodes use their entries up first, so that a successor which took over the hostname is not removed in turn.
+  for (const index of retired) retireIfListed(index);
+  for (const machine of present) retireIfListed(machine.index, [String(machine.index), ...givenNames(machine)]);
 
   // Heat would create a listed node and remove it on the next update. Retire it at once instead.
-  const skipped = new Set([...(role.removalMode === 'append' ? retired : []), ...indices]);
-  const exists = new Set(present.map((machine) => machine.index));
-  const listed = new Set(role.removals.map((entry) => entry.toLowerCase()));
-  const spent = new Set([...indices].map((index) => hostnameOf(spec, role, index)));
-  for (let index = 0, members = 0; listed.size > 0 && members < role.count; index++) {
+  const skipped = new Set(role.removalMode === 'append' ? retired : []);
+  for (let index = 0, members = 0; open.size > 0 && members < role.count; index++) {
     if (skipped.has(index)) continue;
-    const hostname = hostnameOf(spec, role, index);
-    const named = listed.has(String(index)) || (listed.has(hostname) && !spent.has(hostname));
-    if (named && (!exists.has(index) || listed.has(hostname))) {
-      indices.add(index);
-      spent.add(hostname);
-    } else members++;
+    retireIfListed(index);
+    if (!indices.has(index)) members++;
   }
-  match(namesOf([...indices]));
-  return { indices, unmatched };
+  for (const name of present.flatMap(givenNames)) open.delete(name);
+  return { indices, unmatched: [...open] };
 }
 
-function roleMembership(spec: SpecWith<'name'>, role: Role, present: Machine[], stored?: number[]): Membership {
-  const { indices, unmatched } = resolveRemovals(spec, role, present, stored ?? []);
+function roleMembership(spec: SpecWith<'name'>, role: Role, machines: Machine[], stored: number[]): Membership {
+  const present = machines.filter((machine) => machine.role === role.name);
+  const { indices, unmatched } = resolveRemovals(spec, role, present, stored);
+  const names = unmatched.filter((entry) => asIndex(entry) === undefined);
   // A new cluster retires every listed index, as a new stack does.
-  const strays = stored ? unmatched : unmatched.filter((entry) => asIndex(entry) === undefined);
-  const listed = [...indices, ...(stored ? [] : unmatched)];
-  // The id of a deleted server names no index any more, so it cannot be told which ones to free.
-  const mode = strays.some((entry) => asIndex(entry) === undefined) ? 'append' : role.removalMode;
+  const isNew = machines.length === 0;
+  const listed = [...indices, ...(isNew ? unmatched.flatMap((entry) => asIndex(entry) ?? []) : [])];
+  const strays = isNew ? names : unmatched;
   const group = resourceGroup({
     count: role.count,
     removalPolicies: [{ resource_list: listed }],
-    mode,
-    previous: stored && { indices: [...indices], retired: stored },
+    // The id of a deleted server names no index any more, so it cannot be told which ones to free.
+    mode: names.length > 0 ? 'append' : role.removalMode,
+    previous: { indices: listed, retired: stored },
   });
 
   const accounted = new Set([...group.indices, ...group.retired]);
@@ -82,7 +65,7 @@ function roleMembership(spec: SpecWith<'name'>, role: Role, present: Machine[], 
   const stray = (entry: string): string => `The removal entry '${entry}' matches no node of the role ${role.name}`;
   return {
     members: group.indices.map((index) => ({ role, index, hostname: hostnameOf(spec, role, index) })),
-    retired: group.retired.length > 0 || stored?.length ? { [role.name]: group.retired } : {},
+    retired: { [role.name]: group.retired },
     problems: (dropped.length > 0 ? strays : []).map((entry) => ({
       message: `${stray(entry)}, and ${dropped.join(', ')} would be deleted instead. Correct the entry or drop it.`,
       path: ['roles', role.name, 'removalPolicies'],
@@ -109,14 +92,7 @@ export function decideMembership(spec: SpecWith<'name'>, machines: Machine[], re
   const stored = record?.retired ?? {};
   if (spec.hosts)
     return { members: hostMembers({ ...spec, hosts: spec.hosts }), retired: stored, problems: [], warnings: [] };
-  const parts = rolesOf(spec).map((role) =>
-    roleMembership(
-      spec,
-      role,
-      machines.filter((machine) => machine.role === role.name),
-      record && (Object.hasOwn(stored, role.name) ? stored[role.name] : []),
-    ),
-  );
+  const parts = rolesOf(spec).map((role) => roleMembership(spec, role, machines, retiredOf(stored, role.name)));
   const retired = Object.entries<number[]>(Object.assign({}, stored, ...parts.map((part) => part.retired)));
   return {
     members: parts.flatMap((part) => part.members),

@@ -3,7 +3,7 @@ import type { Spec } from '../spec/schema.js';
 import { standInFor } from './members.js';
 import { rolesOf } from './roles.js';
 import type { Situation } from './schedule.js';
-import { type Machine, type Member, nodeKey } from './state.js';
+import { type Machine, type Member, nodeKey, retiredOf } from './state.js';
 import {
   type AddStep,
   isController,
@@ -40,11 +40,10 @@ function standIn({ spec, members, machines, retired }: Situation): Member | unde
   if (!role || spec.hosts) return undefined;
   const nodes = [...members, ...machines];
   const indices = nodes.filter((node) => roleNameOf(node) === role.name).map((node) => node.index);
-  const skipped = Object.hasOwn(retired, role.name) ? (retired[role.name] ?? []) : [];
   return standInFor(
     spec,
     { ...role, dataVolumes: [] },
-    { indices: [...indices, ...skipped], names: new Set(nodes.map((node) => node.hostname)) },
+    { indices: [...indices, ...retiredOf(retired, role.name)], names: new Set(nodes.map((node) => node.hostname)) },
   );
 }
 

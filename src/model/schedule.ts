@@ -5,7 +5,7 @@ import { hasJoined, needsUpdate, stageOf } from './notes.js';
 import type { Voter } from './quorum.js';
 import { inBatches, orderTurnover } from './roll.js';
 import { changedSettings, controlPlaneSettings, nodeSettings } from './settings.js';
-import { type ClusterRecord, type Foundation, type Machine, type Member, nodeKey } from './state.js';
+import { type ClusterRecord, type Foundation, type Machine, type Member, nodeKey, retiredOf } from './state.js';
 import {
   type AddStep,
   type ChangeStep,
@@ -44,8 +44,7 @@ function removalOf(situation: Situation, machine: Machine, member: Member | unde
     fields,
   });
   if (!member) {
-    const retired =
-      Object.hasOwn(situation.retired, machine.role) && situation.retired[machine.role]?.includes(machine.index);
+    const retired = retiredOf(situation.retired, machine.role).includes(machine.index);
     return remove(retired ? 'its index is retired' : 'the file no longer asks for it');
   }
   const broken = brokenBecause(machine);

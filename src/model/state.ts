@@ -75,6 +75,11 @@ export interface CloudOffer {
   computeZones: string[];
 }
 
+/** A role may be named like a property that every object has, such as `constructor`. */
+export function retiredOf(retired: ClusterRecord['retired'], role: string): number[] {
+  return (Object.hasOwn(retired, role) && retired[role]) || [];
+}
+
 export function nodeKey(node: Member | Machine): string {
   return `${typeof node.role === 'string' ? node.role : node.role.name}/${node.index}`;
 }
