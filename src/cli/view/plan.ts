@@ -43,6 +43,7 @@ function entries(style: Style, changes: Change[]): string[] {
     const [first] = group as [Change];
     const { sign, colour } = ACTIONS[first.action];
     const names = group.map(({ name, node }) => (node && !name.includes(node) ? `${name} on ${node}` : name));
+    names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
     const head = `${first.action} ${group.length > 1 ? `${plural(group.length, first.kind)}:` : first.kind}`;
     return [
       hang(

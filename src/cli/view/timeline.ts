@@ -19,7 +19,7 @@ export class Timeline {
 
   record(event: Extract<OverkubeEvent, { type: 'task' }>): Span {
     const span = this.running.get(event.id) ?? {
-      title: printable(event.title).replace(/^./, (initial) => initial.toUpperCase()),
+      title: printable(event.title).replace(/^(?!kubeadm)./, (initial) => initial.toUpperCase()),
       node: event.node && printable(event.node),
       start: event.time,
     };
