@@ -1,4 +1,5 @@
 // The configuration files of a node.
+import { unescape as percentDecode } from 'node:querystring';
 import type { Member } from '../model/state.js';
 import type { Spec } from '../spec/schema.js';
 import { toYaml } from './yaml.js';
@@ -107,7 +108,7 @@ export function renderRegistryMirror(mirror: string): string {
   const { origin, pathname, username, password } = new URL(mirror);
   const path = pathname.replace(/\/+$/, '');
   const server = JSON.stringify(`${origin}${path}`);
-  const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString('base64');
+  const login = Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`).toString('base64');
   return [
     `server = ${server}`,
     `[host.${server}]`,
