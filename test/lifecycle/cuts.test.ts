@@ -29,7 +29,10 @@ function endOf(hosts: FakeHosts) {
     const machine = { kubelet, controlPlane, updates, boots, running, peers: peers?.length };
     return [name, { ...machine, labels, taints, unschedulable, ownKey: hostKey === lastingKey }];
   });
-  const cloud = shape(hosts.cloud);
+  // A credential's name and id are random, and so are the notes that hold or digest them.
+  const { application_credentials, security_groups, ...rest } = shape(hosts.cloud);
+  const groups = security_groups.map((row) => row.replace(/"n(cred|builtin):[^"]*"/g, '$1'));
+  const cloud = { ...rest, groups, credentials: application_credentials.length };
   const objects = [...cluster.objects.keys()].sort();
   return { cloud, nodes: Object.fromEntries(nodes), etcd: etcdNames(hosts), inits, objects, tokens: cluster.tokens };
 }

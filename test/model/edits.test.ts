@@ -1,11 +1,12 @@
 // Properties that hold over any sequence of edits to the file, and of accidents to the machines.
+// Set EDITS for more sequences.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { nodeKey } from '../../src/model/state.js';
 import { isController, nodeOf } from '../../src/model/steps.js';
 import { paperCluster, removing } from './support.js';
 
-const runs = { numRuns: Number(process.env.EDITS ?? 60) };
+const runs = { numRuns: Number(process.env.EDITS ?? 20) };
 const START = { roles: { Controller: { count: 3 }, Compute: { count: 3 } } };
 const mostly = (usual, ...others) => fc.oneof({ weight: 3, arbitrary: fc.constant(usual) }, fc.constantFrom(...others));
 

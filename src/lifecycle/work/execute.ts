@@ -117,7 +117,7 @@ async function finish(work: Work): Promise<void> {
   const names = [...machines.values()].filter(hasJoined).map((machine) => machine.hostname);
   await settle([tidy(), run.task('wait until Ready', undefined, () => awaitReady(work, names))]);
   await awaitDns(work);
-  await builder.noteCluster({ unfinished: undefined, upgrading: undefined, restoring: undefined });
+  await builder.noteCluster({ founded: '1', unfinished: undefined, upgrading: undefined, restoring: undefined });
 }
 
 /** `backup` is the archive that the first controller starts from, if it is not to start empty. */
