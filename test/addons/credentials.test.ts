@@ -256,7 +256,7 @@ describe('an operator who may not create a credential', () => {
     const problem = async (operator) => (await review(SUPPLIED, operator)).problems[0].message;
     expect(await problem(entry(fake, { ...person(fake), project_id: PROJECT.id }))).toMatch(/personal login/);
     expect(await problem(holding(fake, own))).toMatch(/that you use yourself/);
-    expect(await problem(holding(fake, { id: own.id, secret: 'wrong' }))).toMatch(/refused the login/);
+    expect(await problem(holding(fake, { id: own.id, secret: 'wrong' }))).toMatch(/refused the application credential/);
   });
 
   test('F1: can supply a trust, whose password arrives byte for byte and which colleagues need not have', async () => {
