@@ -1,8 +1,6 @@
 // The commonest mistakes each give one clear error, before anything is created.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import {
@@ -11,20 +9,13 @@ import {
   check,
   cleanUp,
   cloudEntry,
+  freePort,
   inventory,
   openstack,
   openstackJson,
   scenario,
   startProxy,
 } from './support/index.js';
-
-async function closedPort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 await scenario('errors', async () => {
   const cluster = await Cluster.prepare('errors');
@@ -58,7 +49,7 @@ await scenario('errors', async () => {
   });
 
   await check('an unreachable cloud', async () => {
-    const address = `127.0.0.1:${await closedPort()}`;
+    const address = `127.0.0.1:${await freePort()}`;
     await applyFails([new RegExp(address), /refused|reach/i], loginWith({ auth_url: `http://${address}/v3` }));
   });
 

@@ -1,9 +1,7 @@
 // The real components take the flags that we render, and the in-tree provider logs in with our cloud.conf.
 import assert from 'node:assert/strict';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { chownSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import type { Component } from '../../src/render/flags.js';
 import {
@@ -11,6 +9,7 @@ import {
   check,
   cleanUp,
   cloudEntry,
+  freePort,
   lab,
   type Running,
   run,
@@ -43,14 +42,6 @@ function overkube(...args: string[]): Promise<string> {
 /** Without root, so that a kubelet cannot change this machine. */
 function startUnprivileged(program: string, args: string[]): Running {
   return start('setpriv', [`--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups', program, ...args]);
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 async function createUser(): Promise<string> {

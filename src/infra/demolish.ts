@@ -1,11 +1,13 @@
 // Deletes a set of resources, each the moment that nothing depends on it any more.
 import { once, settle } from '../core/graph.js';
+import { hasStatus } from '../openstack/cloud.js';
 import { deleteBalancer } from './balancer.js';
 import * as neutron from './neutron.js';
 import type { Volume } from './resources.js';
 import { unlinkRouter } from './router.js';
 import type { Scene } from './scene.js';
 import { Servers } from './servers.js';
+import { whileBusy } from './session.js';
 import type { Doomed } from './strays.js';
 import { Volumes } from './volumes.js';
 
@@ -48,21 +50,30 @@ export async function demolish(
     }
     await volumes.delete(volume);
   };
-  const emptied = [ports, balancers, floatingIps, others];
+  const emptied = once(() => settle([ports(), balancers(), floatingIps(), others()]));
+  const unlink = async (): Promise<void> => {
+    for (const { id } of doomed.routers) await unlinkRouter(scene, id);
+  };
   const unlinked = once(async () => {
-    await settle(emptied.map((earlier) => earlier()));
-    await settle(doomed.routers.map(({ id }) => unlinkRouter(scene, id)));
+    await floatingIps();
+    await unlink().catch(async (error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      // A floating IP that is not ours to delete needs the link until its port has gone.
+      await emptied();
+      await whileBusy(run, 60, unlink);
+    });
   });
   // A network takes its subnets along.
   const lone = doomed.subnets.filter(({ network_id }) => !doomed.networks.some(({ id }) => id === network_id));
   const rest = [
+    emptied,
     unlinked,
     step('volumes', doomed.volumes, deleteVolume, serversGone),
     step('server groups', doomed.serverGroups, ({ id }) => cloud.compute.delete(['os-server-groups', id]), serversGone),
     step('security groups', doomed.securityGroups, inNeutron(neutron.securityGroups), ports, serversGone),
     step('router', doomed.routers, inNeutron(neutron.routers), unlinked),
-    step('subnet', lone, inNeutron(neutron.subnets), unlinked),
-    step('network', doomed.networks, inNeutron(neutron.networks), unlinked),
+    step('subnet', lone, inNeutron(neutron.subnets), emptied, unlinked),
+    step('network', doomed.networks, inNeutron(neutron.networks), emptied, unlinked),
   ];
   await step('record', doomed.anchors, inNeutron(neutron.securityGroups), ...rest)();
 }

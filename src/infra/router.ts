@@ -5,7 +5,7 @@ import { ports, routers } from './neutron.js';
 import type { Report } from './report.js';
 import type { Port, Router } from './resources.js';
 import type { Scene } from './scene.js';
-import { createOnce, type Session, whileBusy } from './session.js';
+import { createOnce, type Session } from './session.js';
 
 export function wantsRouter({ layout }: Scene): boolean {
   return layout.own && layout.externalId !== undefined;
@@ -72,9 +72,9 @@ export async function unlinkRouter(scene: Scene, routerId: string): Promise<void
   }
 }
 
-async function removeInterface({ run, cloud }: Session, routerId: string, subnetId: string): Promise<void> {
+async function removeInterface({ cloud }: Session, routerId: string, subnetId: string): Promise<void> {
   const path = ['routers', routerId, 'remove_router_interface'];
-  await whileBusy(run, 60, () => cloud.network.put(path, { subnet_id: subnetId }, ignored)).catch((error: unknown) => {
+  await cloud.network.put(path, { subnet_id: subnetId }, ignored).catch((error: unknown) => {
     if (!hasStatus(error, 404)) throw error;
   });
 }

@@ -10,6 +10,8 @@ const READ_FAILURES: Record<string, string> = {
   EACCES: 'permission is denied',
 };
 
+export const PASTED_SPACE_MESSAGE = 'This line has a no-break space, as text from a web page does. Use plain spaces.';
+
 export function refuseAt(position: Position, message: string): never {
   throw new OverkubeError('input', `${position.file} cannot be used.`, { problems: [{ message, position }] });
 }

@@ -14,7 +14,7 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { OverkubeError, type Position, type Problem } from '../core/errors.js';
-import { MAX_BYTES, refuseAt } from './read-file.js';
+import { MAX_BYTES, PASTED_SPACE_MESSAGE, refuseAt } from './read-file.js';
 import { entriesOf, isNull, type Leaf, mapping, type Tree, unresolved } from './tree.js';
 
 const MAX_DEPTH = 64;
@@ -37,7 +37,6 @@ const SYNTAX_MESSAGES: Partial<Record<ErrorCode, string>> = {
 
 const SLASHES = 'A comment starts with #, not with //.';
 const PASTED_SPACE = /^ *(?:- )?(?:[\w.-]*:|-)?\u00a0/m;
-const PASTED_SPACE_MESSAGE = 'This line has a no-break space, as text from a web page does. Use plain spaces.';
 
 /** What derails the parser, often some lines later. */
 const ROOT_CAUSES: [RegExp, string][] = [

@@ -97,5 +97,4 @@ export const hostSchema = z.strictObject({
   serverId: line.optional().describe('Its Nova id. Without another source, its host key is read from the console log.'),
 });
 
-export type HostSpec = z.output<typeof hostSchema>;
 export type SecurityRuleSpec = z.output<typeof securityRule>;

@@ -98,6 +98,16 @@ describe('cloud.conf', () => {
     expect((await configOf([text, '[LoadBalancer]\nsubnet-id=s'])).LoadBalancer).toEqual({ 'subnet-id': 's' });
   });
 
+  test('a pasted no-break space is refused, unless it is in quotes', async () => {
+    expect(await problemsOf(['[Global]\nregion =\u00a0one'])).toEqual([
+      expect.stringMatching(/^1.yaml:2:1 .*no-break space/),
+    ]);
+    expect(
+      (await configOf(['[Global]\nauth-url=a\nusername=u\npassword=p\ndomain-id=d\nregion = "\u00a0one"'])).Global
+        .region,
+    ).toBe('\u00a0one');
+  });
+
   test('a syntax error has its place, and no text', async () => {
     expect(await problemsOf(['[Global]\npassword="hunter\\2"'])).toEqual([
       '1.yaml:2:17 Between quotes, write a backslash as \\\\.',
