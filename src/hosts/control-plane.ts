@@ -107,12 +107,20 @@ systemctl disable --quiet --now kubelet`,
   );
 }
 
+/**
+ * Also until some controller manager leads again: a pod that is evicted before that stays in its Services. One that
+ * runs without leader election never renews the lease, so that wait may lapse.
+ */
 export async function awaitControlPlane(host: Host): Promise<void> {
   await host.read(
     'wait for the control plane',
     sh`${POD_FUNCTIONS}
 within 300 answers etcd
-within 300 answers kube-apiserver`,
-    { seconds: 660 },
+within 300 answers kube-apiserver
+renewed() { kube --namespace kube-system get lease kube-controller-manager -o 'jsonpath={.spec.renewTime}' || true; }
+before=$(renewed)
+leads() { renewed | grep -vxF "$before" >/dev/null; }
+within 90 leads || true`,
+    { seconds: 750 },
   );
 }

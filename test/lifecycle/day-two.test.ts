@@ -183,9 +183,10 @@ describe('a roll', () => {
     expireLock(hosts);
     expect((await failure(up(hosts, file(3, 0)))).text).toContain('cannot go down');
     await up(hosts, spec);
-    expect(steps(hosts, /snapshot|upgrade/)).toEqual([
+    expect(steps(hosts, /snapshot|upgrade|kube-proxy/)).toEqual([
       'c0: take an etcd snapshot',
       ...['c0', 'c1', 'c1', 'c2'].map((name) => `${name}: kubeadm upgrade`),
+      expect.stringMatching(/wait for daemonset.kube-proxy/),
       ...['c0', 'c1', 'c2'].map((name) => `${name}: upgrade the kubelet`),
     ]);
     await expectSound(hosts, spec, 'c0 c1 c2');

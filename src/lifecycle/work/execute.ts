@@ -14,7 +14,7 @@ import { current, type Work } from './context.js';
 import { uncordon } from './drain.js';
 import { joinedControllers, serveApiFrom } from './endpoint.js';
 import { pruneStrays } from './membership.js';
-import { awaitDns, awaitReady } from './readiness.js';
+import { awaitDns, awaitKubeProxy, awaitReady } from './readiness.js';
 import { deleteMachine, removeNode } from './remove.js';
 import { reconnectWorkers } from './restored.js';
 
@@ -143,6 +143,7 @@ export async function buildCluster(work: Work, backup?: string): Promise<void> {
     await growCluster(work, backup);
     const rest = [...repair.filter((batch) => !isStart(batch) && !canRun(batch)), ...roll];
     if (rest.length > 0) await awaitReady(work, namesOf(grow));
+    if (rest.length > 0 && work.record.notes.upgrading) await awaitKubeProxy(work);
     await runBatches(work, rest);
   };
   await settle([foundation, nodes()]);

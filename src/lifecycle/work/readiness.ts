@@ -1,7 +1,9 @@
-// Waiting for nodes and for DNS.
-import { hasCode, OverkubeError } from '../../core/errors.js';
+// Waiting for nodes, kube-proxy and DNS.
+import { hasCode, messageOf, OverkubeError } from '../../core/errors.js';
+import { awaitRollouts } from '../../hosts/addons.js';
 import { dnsAnswers } from '../../hosts/health.js';
 import { type ClusterNode, listNodes } from '../../hosts/nodes.js';
+import { SYSTEM } from '../../render/addons/objects.js';
 import type { Work } from './context.js';
 
 const READY_SECONDS = 600;
@@ -37,6 +39,19 @@ export async function awaitReady(
       hint: '`overkube status` and `overkube logs NODE` tell more, and `overkube node replace NODE` makes a new one.',
     });
   }
+}
+
+/** kubeadm's upgrade replaces kube-proxy node by node. Meanwhile a node would go on sending requests to evicted pods. */
+export async function awaitKubeProxy({ run, controllers }: Work): Promise<void> {
+  await run.task('wait for kube-proxy', undefined, async () => {
+    try {
+      await awaitRollouts(await controllers.healthy(), SYSTEM, ['daemonset/kube-proxy']);
+    } catch (error) {
+      if (!hasCode(error, 'host', 'timeout')) throw error;
+      // The rest of this run may be what removes the node that holds the rollout up.
+      run.warn(`kube-proxy is not up to date on every node, so a drain may lose requests. ${messageOf(error)}`);
+    }
+  });
 }
 
 export async function awaitDns(work: Work): Promise<void> {
