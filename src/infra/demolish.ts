@@ -41,7 +41,9 @@ export async function demolish(
   const balancers = step('load balancers', doomed.balancers, ({ id }) => deleteBalancer(session, id));
   const floatingIps = step('floating IPs', doomed.floatingIps, inNeutron(neutron.floatingIps));
   const ports = step('ports', doomed.ports, async ({ id, device_id }) => {
-    await serverGone.get(device_id)?.();
+    // Neutron would detach the floating IP first, while its deletion does the same.
+    const fronted = doomed.floatingIps.some(({ port_id }) => port_id === id);
+    await settle([serverGone.get(device_id)?.(), fronted && floatingIps()]);
     await neutron.ports.delete(session, id);
   });
   const deleteVolume = async (volume: Volume): Promise<void> => {
