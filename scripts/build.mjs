@@ -32,7 +32,7 @@ await build({
   outfile: 'dist/cli/bundle.js',
   bundle: true,
   plugins: [trimZod],
-  banner: { js: "(function (module, require, bundleUrl) { 'use strict';" },
+  banner: { js: "(function (exports, require, module, __filename, __dirname, bundleUrl) { 'use strict';" },
   footer: { js: '})' },
   define: { 'import.meta.url': 'bundleUrl' },
   supported: { 'dynamic-import': false },

@@ -8,6 +8,7 @@ const filename = join(__dirname, 'bundle.js');
 const cachedData = readFileSync(join(__dirname, 'bundle.bytecode'));
 const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
 const bundle = { exports: {} };
-script.runInThisContext()(bundle, require, require('node:url').pathToFileURL(filename).href);
+const url = require('node:url').pathToFileURL(filename).href;
+script.runInThisContext()(bundle.exports, require, bundle, filename, __dirname, url);
 
 module.exports = { runCli: bundle.exports.runCli, script };

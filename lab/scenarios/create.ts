@@ -160,6 +160,11 @@ await scenario('create', async () => {
     assert.ok(minutes > 50 && minutes <= 60, `it expires in ${minutes} minutes`);
   });
 
+  await check('kubeconfig --merge writes where kubectl looks', async () => {
+    await cluster.run(['kubeconfig', '--merge']);
+    await cluster.kubectl(['get', 'nodes'], { env: { HOME: cluster.home, KUBECONFIG: undefined } });
+  });
+
   await check('a second apply, from an empty home, reports no change and sends no write', async () => {
     cluster.moveToEmptyHome();
     const proxy = await startProxy();
