@@ -8,6 +8,7 @@ import {
   cleanUp,
   deployWeb,
   inventory,
+  lab,
   log,
   openstack,
   openstackJson,
@@ -101,11 +102,12 @@ await scenario('octavia', async () => {
     );
     const made = await openstackJson<{ id: string }>(
       `loadbalancer create --name kube_service_${other}_default_web --vip-subnet-id octavia-other --wait`,
-      `floating ip create public --description '${description}'`,
+      'floating ip create public',
       `volume create --size 1 --property cinder.csi.openstack.org/cluster=${other} pvc-other`,
     );
     const deletions = ['loadbalancer delete --cascade --wait', 'floating ip delete', 'volume delete'];
     cleanUp(() => openstack(...made.map(({ id }, at) => `${deletions[at]} ${id}`)));
+    await lab(['openstack', 'floating', 'ip', 'set', '--description', description, made[1]?.id ?? '']);
     return added(own, await inventory());
   });
 
