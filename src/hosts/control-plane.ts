@@ -107,20 +107,35 @@ systemctl disable --quiet --now kubelet`,
   );
 }
 
+/** `has_run NAME SECONDS`: the newest process of that name is so old. */
+const AGE_FUNCTION = sh`has_run() { [ "$(ps -o etimes= -C $1 | sort -n | sed -n 1p)" -ge $2 ] 2>/dev/null; }`;
+
 /**
- * Also until some controller manager leads again: a pod that is evicted before that stays in its Services. One that
+ * A kubelet of a new minor makes the static pods again some seconds after it starts, so it is given that time first.
+ * Last, some controller manager must lead again: a pod that is evicted before that stays in its Services. One that
  * runs without leader election never renews the lease, so that wait may lapse.
  */
 export async function awaitControlPlane(host: Host): Promise<void> {
   await host.read(
     'wait for the control plane',
     sh`${POD_FUNCTIONS}
+${AGE_FUNCTION}
+within 120 has_run kubelet 20
 within 300 answers etcd
 within 300 answers kube-apiserver
 renewed() { kube --namespace kube-system get lease kube-controller-manager -o 'jsonpath={.spec.renewTime}' || true; }
 before=$(renewed)
 leads() { renewed | grep -vxF "$before" >/dev/null; }
 within 90 leads || true`,
-    { seconds: 750 },
+    { seconds: 870 },
+  );
+}
+
+/** After a pause of the API, kube-proxy and all others that watch it back off for up to a minute. */
+export async function awaitWatchers(host: Host): Promise<void> {
+  await host.read(
+    "wait for the API's clients to come back",
+    sh`${AGE_FUNCTION}
+within 90 has_run kube-apiserver 75 || true`,
   );
 }

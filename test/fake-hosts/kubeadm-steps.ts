@@ -129,6 +129,7 @@ export const KUBEADM_STEPS: Record<string, Handler> = {
   'wait for the control plane': ({ world, machine }) => {
     if (!apiAnswers(world, machine)) fail('timed out waiting for: answers kube-apiserver');
   },
+  "wait for the API's clients to come back": () => {},
   'reconfigure the control plane': ({ world, machine }) => void api(world, machine),
   "read the cluster's version": ({ world, machine }) => `kubernetesVersion: v${api(world, machine).version}\n`,
   'kubeadm upgrade': ({ world, machine, script }) => {

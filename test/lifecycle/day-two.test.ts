@@ -175,6 +175,17 @@ describe('a roll', () => {
     await expectSound(next, spec, 'c0 w0 w1 w2');
   });
 
+  test("after a sole controller's new kubelet, no drain starts before the API's clients are back", async () => {
+    const hosts = await cluster(1, 1);
+    await up(hosts, file(1, 1, { kubernetes: '1.35.0' }));
+    expect(steps(hosts, /upgrade the kubelet|wait for the (control plane|API)|drain/).slice(-5, -1)).toEqual([
+      'c0: upgrade the kubelet',
+      'c0: wait for the control plane',
+      "c0: wait for the API's clients to come back",
+      expect.stringMatching(/^c0: drain/),
+    ]);
+  });
+
   test('an upgrade that is cut off cannot be turned back, and resumes after its one snapshot', async () => {
     const [hosts, spec] = [await cluster(3, 0), file(3, 0, { kubernetes: '1.35.0' })];
     hosts.hook = ({ node, step }) => (node === 'c1' && step === 'kubeadm upgrade' ? { kill: 'after' } : undefined);

@@ -1,4 +1,5 @@
 import { OverkubeError } from '../../core/errors.js';
+import { awaitWatchers } from '../../hosts/control-plane.js';
 import { drainRound, listBudgets, listMovablePods } from '../../hosts/drain.js';
 import { cordonPatch, findNode, isOurCordon, patchNode } from '../../hosts/nodes.js';
 import { whyItStays } from '../../model/budgets.js';
@@ -30,6 +31,8 @@ export function drain(work: Work, name: string): Promise<void> {
   const { run, spec, controllers } = work;
   const { timeoutSeconds, force } = spec.drain;
   return run.task('drain', name, async () => {
+    // Only with fewer than three controllers does one's restart pause the API.
+    if (controllers.running().length < 3) await controllers.use(awaitWatchers);
     const deadline = run.clock.now() + timeoutSeconds * 1000;
     do {
       const seconds = Math.max(1, Math.min(ROUND_SECONDS, Math.ceil((deadline - run.clock.now()) / 1000)));
