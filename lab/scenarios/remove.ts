@@ -143,7 +143,11 @@ async function guards(cluster: Cluster): Promise<void> {
   const otherPublicKey = await generateKey(otherKey);
 
   await check('a changed ssh.authorizedKeys lets the new key in and shuts the old one out', async () => {
-    await cluster.apply({ ssh: { authorizedKeys: [otherPublicKey] } });
+    cluster.edit({ ssh: { authorizedKeys: [otherPublicKey] } });
+    await cluster.refuses(['plan'], [/locked out/]);
+    await cluster.apply({ ssh: { authorizedKeys: [cluster.publicKey, otherPublicKey] } });
+    await cluster.apply({ ssh: { identityFile: otherKey, authorizedKeys: [otherPublicKey] } });
+    cluster.edit({ ssh: { identityFile: cluster.key } });
     await cluster.refuses(['ssh', `${cluster.name}-controller-0`, '--', 'true'], [/key/i]);
     cluster.edit({ ssh: { identityFile: otherKey } });
     await cluster.run(['ssh', worker.hostname, '--', 'true']);
