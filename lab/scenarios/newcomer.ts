@@ -147,7 +147,7 @@ await scenario(NAME, async () => {
     await screen.run('overkube kubeconfig --merge');
     assert.equal((await screen.run('kubectl get nodes')).match(/^newcomer-\S+ +Ready /gm)?.length, 2);
     // apply waits for the nodes and DNS, and the storage driver's pods may take a moment more.
-    await screen.run('kubectl wait -A --for=condition=Ready pods --all --timeout=100s >/dev/null');
+    await screen.run('kubectl wait -A --for=condition=Ready pod --all --timeout=2m >pods');
     assert.match(await screen.run('overkube status'), /newcomer is healthy/);
     assert.match(await screen.run('overkube ssh newcomer-controller-0 -- yes | head -1'), /\| head -1\ny\n\[0\]/);
     await screen.begin('overkube ssh newcomer-novacompute-0');
