@@ -29,7 +29,7 @@ class Screen {
   static async open(home: string): Promise<Screen> {
     const screen = new Screen(join(home, 'tmux.socket'));
     const env = [`HOME=${home}`, `PATH=${FROM_PACK}/bin:${process.env.PATH}`, 'TERM=screen', 'LANG=C.UTF-8'];
-    const shell = ['env', '-i', ...env, 'PS1=[$?] $ ', 'bash', '--norc', '--noprofile'];
+    const shell = ['env', '-i', ...env, 'HISTFILE=', 'PS1=[$?] $ ', 'bash', '--norc', '--noprofile'];
     await screen.tmux('new-session', '-d', '-x', '80', '-y', '24', '-c', home, ...shell);
     atEnd(() => start('tmux', ['-S', screen.socket, 'kill-server']).done);
     return screen;
@@ -152,7 +152,8 @@ await scenario(NAME, async () => {
     assert.match(await screen.run('overkube ssh newcomer-controller-0 -- yes | head -1'), /\| head -1\ny\n\[0\]/);
     await screen.begin('overkube ssh newcomer-novacompute-0');
     await screen.answer(/@newcomer-novacompute-0:~\$$/, 'clear; stty size; exit 7');
-    assert.match(await screen.ends(7), /^24 80$/m);
+    // The widths of the node's own greeting are not ours to judge.
+    assert.match(await screen.shows(/\n\[7\] \$$/), /^24 80$/m);
   });
 
   await check('destroy leaves the project as it was', async () => {
