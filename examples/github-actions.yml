@@ -36,7 +36,7 @@ jobs:
       - name: Install overkube
         env:
           SOURCE: ${{ vars.OVERKUBE_GIT_URL }}
-        run: npm install --global --install-links "$SOURCE"
+        run: npm install --global "$(npm pack --silent "$SOURCE")"
 
       - name: Write the credentials
         env:

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
-// `npm install --global` of a git URL or a fresh clone comes here without having installed anything.
+// `npm install --global` of a fresh clone comes here without having installed anything.
 if (!existsSync('node_modules/esbuild')) {
   execFileSync('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-global', '--prefix=.'], { stdio: 'inherit' });
 }

@@ -17,10 +17,12 @@ git add -A
 git -c user.name=lab -c user.email=lab@lab.test commit -qm 'The working tree'
 
 quiet=(--prefer-offline --no-audit --no-fund --loglevel=error)
-npm install "${quiet[@]}" --global --install-links --prefix "$LAB_PREPARED/from-git" "git+file://$source"
+mkdir "$LAB_PREPARED/from-git"
+cd "$LAB_PREPARED/from-git"
+echo '{}' >package.json
+npm install "${quiet[@]}" "git+file://$source"
 
-npm ci "${quiet[@]}" --ignore-scripts
-npm pack "${quiet[@]}" --pack-destination "$LAB_PREPARED"
+# Given a git URL and --global together, npm builds into the folder that it is still filling, and sometimes fails.
 cd "$LAB_PREPARED"
-npm install "${quiet[@]}" --global --prefix "$LAB_PREPARED/from-pack" ./overkube-*.tgz
+npm install "${quiet[@]}" --global --prefix "$LAB_PREPARED/from-pack" "$(npm pack --silent "git+file://$source")"
 rm -rf "$source"

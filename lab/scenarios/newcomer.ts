@@ -101,7 +101,7 @@ await scenario(NAME, async () => {
   const screen = await Screen.open(home);
 
   await check('both installs hold the product, and no lab, tests or benchmarks', () => {
-    for (const root of [FROM_PACK, FROM_GIT].map((prefix) => join(prefix, 'lib/node_modules/overkube'))) {
+    for (const root of [join(FROM_PACK, 'lib'), FROM_GIT].map((prefix) => join(prefix, 'node_modules/overkube'))) {
       const shipped = readdirSync(root).filter((name) => name !== 'node_modules');
       assert.deepEqual(shipped.sort(), ['LICENSE', 'README.md', 'dist', 'package.json', 'schema.json']);
     }
@@ -127,7 +127,7 @@ await scenario(NAME, async () => {
   });
 
   await check('apply, installed from the git URL, makes the machines after a yes', async () => {
-    await screen.begin(`${FROM_GIT}/bin/overkube apply --until machines`);
+    await screen.begin(`${FROM_GIT}/node_modules/.bin/overkube apply --until machines`);
     await screen.answer(/\[y\/N\]$/, 'y');
     assert.match(await screen.ends(0, 600), /machines of newcomer are ready/);
   });
