@@ -27,10 +27,10 @@ daemon() {
 }
 # service NAME [CONFIG]
 service() { daemon "$1" python3 /code/launch.py "$1" --config-file "/lab/etc/${2:-${1%%-*}}.conf"; }
-# wsgi NAME PORT SCRIPT. uwsgi closes every connection, and clients must be told so.
+# wsgi NAME PORT SCRIPT FLAG... uwsgi closes every connection, and clients must be told so.
 wsgi() {
   daemon "$1" env "OS_${1^^}_CONFIG_DIR=/lab/etc" uwsgi_python3 --http-socket "$API:$2" --wsgi-file "$3" \
-    --master --processes 1 --threads 4 --lazy-apps --need-app --listen 1024 --buffer-size 65535 \
+    --master "${@:4}" --lazy-apps --need-app --listen 1024 --buffer-size 65535 \
     --add-header 'Connection: close' --pyargv "--config-file /lab/etc/$1.conf"
 }
 await_ports() {
@@ -67,8 +67,9 @@ once neutron heat cinder octavia &
 once keystone placement glance nova
 wait $!
 
-wsgi keystone 5000 /usr/bin/keystone-wsgi-public
-wsgi placement 8778 /usr/bin/placement-api
+# No threads: Keystone keeps the caller's token in an object that all of them would share.
+wsgi keystone 5000 /usr/bin/keystone-wsgi-public --processes 2
+wsgi placement 8778 /usr/bin/placement-api --threads 4
 await_ports 5000 8778
 [ -e run/up ] || provision identity
 wait_for RabbitMQ bash -c ': </dev/tcp/127.0.0.1/5672'
@@ -80,7 +81,7 @@ await_ports 9696 8774 9292 8004 8776
 service nova-compute nova-compute
 service neutron-linuxbridge-agent
 service neutron-l3-agent
-wsgi octavia 9876 /code/octavia_api.py
+wsgi octavia 9876 /code/octavia_api.py --threads 4
 daemon balancers python3 /code/balancers.py --config-file /lab/etc/octavia.conf
 await_ports 9876
 
