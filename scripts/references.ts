@@ -3,7 +3,7 @@ import type { Command, Option } from 'commander';
 import { COMMANDS } from '../src/cli/catalog.js';
 import type { Definition } from '../src/cli/definition.js';
 import { buildProgram } from '../src/cli/program.js';
-import { cloudConfigReference } from '../src/render/cloud-config-reference.js';
+import { cloudConfigReference } from './cloud-config-reference.js';
 import { editorSchema, type Field, fieldsOf, isSchema, type JsonSchema, strictSchema } from './json-schema.js';
 
 const GENERATED = '<!-- Made from the code by `npm run generate`. -->';

@@ -103,3 +103,7 @@ restart_kubelet() {
 due kubelet restart_kubelet`,
   );
 }
+
+export async function restartKubelet(host: Host): Promise<void> {
+  await host.change('restart the kubelet', sh`systemctl restart kubelet`);
+}

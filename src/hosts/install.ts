@@ -18,7 +18,6 @@ import {
   KUBELET_DROP_INS,
   KUBELET_UNIT,
   MODULES,
-  REGISTRY_FOLDER,
   renderKubeletSettings,
   SYSCTLS,
 } from '../render/node-files.js';
@@ -155,20 +154,4 @@ rm -f /var/lib/overkube/due/kubelet
 containerd --version`,
     { seconds: 1800 },
   );
-}
-
-/**
- * All at once, and while the first controller starts. A worker that misses an image here pulls it when a pod needs it.
- * On a controller kubeadm has the last word, and says what is wrong.
- */
-export async function pullImages(host: Host, { spec, member }: NodeSetup, extra: string[]): Promise<void> {
-  const version = parseVersion(spec.kubernetes).text;
-  const { controlPlane } = member.role;
-  const wanted = controlPlane ? '/' : '/(pause|kube-proxy):';
-  const script = sh`for image in $(kubeadm config images list --kubernetes-version ${version} | grep -E ${wanted}) ${extra}; do
-  with_proxy timeout 300 ctr --namespace k8s.io images pull --hosts-dir ${REGISTRY_FOLDER} "$image" >/dev/null &
-done
-wait
-${controlPlane && sh`kubeadm config images pull --kubernetes-version ${version} >&2`}`;
-  await host.change('pull the images', script, { seconds: 1800 });
 }

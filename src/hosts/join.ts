@@ -1,5 +1,3 @@
-// `kubeadm init` and `kubeadm join`. Each writes a marker when it has ended well; without it, the next try starts clean.
-import { randomBytes } from 'node:crypto';
 import { parseVersion } from '../model/versions.js';
 import { apiUrl, type KubeadmNode, renderJoinConfig, renderKubeconfig } from '../render/kubeadm.js';
 import { type Code, emit, sh } from '../render/shell.js';
@@ -8,12 +6,8 @@ import { type ControllerNode, controllerFiles, KUBEADM_CONFIG } from './control-
 import { installEtcdTools } from './etcd.js';
 import { FILE_FUNCTIONS } from './files.js';
 import type { Host } from './host.js';
-import { kubectl } from './kubectl.js';
 import { JOIN_MARKER, RESET_KUBERNETES } from './reset.js';
 import { MAKE_ENCRYPTION_KEY } from './shared-keys.js';
-
-export const TOKEN_MINUTES = 15;
-const TOKEN_LABEL = 'overkube/join-token';
 
 export type Attempt = 'none' | 'done' | 'undone';
 
@@ -99,43 +93,6 @@ export async function joinController(
 ${invitation.keys}
 ${joinCommand(node, invitation)}`;
   await host.change('kubeadm join', attempt(marker, script), { seconds: 1800 });
-}
-
-/** Stored as a Secret through standard input, since `kubeadm token create` would print it. */
-export async function createToken(controller: Host): Promise<string> {
-  const [id, secret] = [randomBytes(3).toString('hex'), randomBytes(8).toString('hex')];
-  const token = {
-    apiVersion: 'v1',
-    kind: 'Secret',
-    type: 'bootstrap.kubernetes.io/token',
-    metadata: { name: `bootstrap-token-${id}`, namespace: 'kube-system', labels: { [TOKEN_LABEL]: 'true' } },
-    stringData: {
-      'token-id': id,
-      'token-secret': secret,
-      'usage-bootstrap-authentication': 'true',
-      'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
-      expiration: '%EXPIRATION%',
-    },
-  };
-  await controller.read(
-    'make a join token',
-    sh`store() {
-  ${emit(JSON.stringify(token))} | sed "s/%EXPIRATION%/$(date -u -d ${`+${TOKEN_MINUTES} minutes`} +%FT%TZ)/" | kube apply --server-side --validate=false -f - >/dev/null
-}
-within 60 store`,
-  );
-  return `${id}.${secret}`;
-}
-
-export async function deleteTokens(controller: Host): Promise<void> {
-  await kubectl(controller, 'delete the join tokens', [
-    '--namespace',
-    'kube-system',
-    'delete',
-    'secrets',
-    '--selector',
-    TOKEN_LABEL,
-  ]);
 }
 
 /**

@@ -1,14 +1,12 @@
 // What a role's new servers are made from: its image and flavor, looked up and checked.
 import { settle } from '../core/graph.js';
-import type { Role } from '../model/roles.js';
+import { CONTROLLER_MINIMUM, type Role } from '../model/roles.js';
 import type { Member } from '../model/state.js';
 import type { VolumeSpec } from '../spec/roles.js';
 import type { Flavor, Image } from './catalog.js';
 import type { Report } from './report.js';
 import type { Session } from './session.js';
 
-/** kubeadm's preflight checks for a control-plane node. */
-const CONTROLLER_MINIMUM = { vcpus: 2, ram: 1700 };
 const DEFAULT_ROOT_GIB = 20;
 const SYSTEMS: Record<string, RegExp> = { debian: /^1[23](\.|$)/, ubuntu: /^2[24]\.?04/ };
 
@@ -33,7 +31,7 @@ function imageFault({ status, os_distro, os_version }: Image): string | undefine
 }
 
 function check(role: Role, { image, flavor, rootVolume }: Blueprint, path: (key: Key) => string, report: Report): void {
-  const { vcpus, ram } = CONTROLLER_MINIMUM;
+  const { cpus: vcpus, memoryMiB: ram } = CONTROLLER_MINIMUM;
   const has = `Flavor ${flavor.name} has ${flavor.vcpus} vCPUs and ${flavor.ram} MiB`;
   if (role.controlPlane && (flavor.vcpus < vcpus || flavor.ram < ram)) {
     report.refuse(path('flavor'), `${has}, and kubeadm needs ${vcpus} vCPUs and ${ram} MiB for role ${role.name}.`);

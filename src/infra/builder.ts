@@ -1,7 +1,9 @@
 // Makes, completes and deletes machines, on top of the graph of what they share.
+
 import pLimit from 'p-limit';
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
+import { editNotes } from '../model/notes.js';
 import type { Role } from '../model/roles.js';
 import {
   type ClusterRecord,
@@ -34,13 +36,6 @@ import { type SharedGraph, sharedGraph } from './shared-graph.js';
 import type { Builder, Intent } from './site.js';
 import { deletionsOf, straysOf } from './strays.js';
 import { dataVolumeName, Volumes } from './volumes.js';
-
-function edit(notes: NoteEdits, edits: NoteEdits, prefix = ''): void {
-  for (const [key, value] of Object.entries(edits)) {
-    if (value === undefined) delete notes[prefix + key];
-    else notes[prefix + key] = value;
-  }
-}
 
 export class CloudBuilder implements Builder {
   readonly #scene: Scene;
@@ -116,9 +111,9 @@ export class CloudBuilder implements Builder {
 
   async note(machine: Machine, edits: NoteEdits): Promise<void> {
     if (machine.serverId) await this.#servers.annotate(machine.serverId, edits);
-    edit(machine.notes, edits);
+    editNotes(machine.notes, edits);
     const { server } = this.#scene.nodes.of(nodeKey(machine));
-    if (server && server.id === machine.serverId) edit(server.metadata, edits, NOTE_PREFIX);
+    if (server && server.id === machine.serverId) editNotes(server.metadata, edits, NOTE_PREFIX);
   }
 
   noteCluster(edits: NoteEdits): Promise<void> {

@@ -1,12 +1,12 @@
 // Where the nodes sit and how they are reached, from the file and from what the cloud has.
+
 import ipaddr from 'ipaddr.js';
+import { DEFAULT_CIDR } from '../spec/access.js';
 import type { Spec } from '../spec/schema.js';
 import { type Holdings, isRouterInterface } from './holdings.js';
 import type { Inventory } from './inventory.js';
 import { listed, type Report } from './report.js';
 import type { Network, Subnet } from './resources.js';
-
-const DEFAULT_CIDR = '10.0.0.0/16';
 
 export interface Layout {
   /** Whether the network, the subnet and the router are the cluster's own. */

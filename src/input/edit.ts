@@ -1,7 +1,8 @@
 // Writes a command's edits back into the file that sets what they change.
-import { randomBytes } from 'node:crypto';
-import { chmod, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+
+import { stat } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
+import writeFileAtomically from 'write-file-atomic';
 import { hasCode, messageOf, OverkubeError } from '../core/errors.js';
 import { toYaml } from '../render/yaml.js';
 import { type Edit, type LoadOptions, loadSources } from './load.js';
@@ -56,15 +57,9 @@ async function replaceFile(file: string, before: string, after: string): Promise
   if ((await readText(file)) !== before) {
     throw new OverkubeError('input', `${file} has changed since it was read.`, { hint: 'Run the command again.' });
   }
-  // Through a link, so that the link stays one.
-  const target = await realpath(file);
-  const temporary = `${target}.${randomBytes(6).toString('hex')}.tmp`;
   try {
-    await writeFile(temporary, after, { mode: 0o600, flag: 'wx', flush: true });
-    await chmod(temporary, (await stat(target)).mode);
-    await rename(temporary, target);
+    await writeFileAtomically(file, after);
   } catch (error) {
-    await rm(temporary, { force: true });
     throw new OverkubeError('input', `Cannot write ${file}: ${messageOf(error)}`, { cause: error });
   }
 }

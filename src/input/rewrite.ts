@@ -1,4 +1,5 @@
 // Changes values in YAML text by the smallest replacements, so that comments and layout stay as they are.
+
 import {
   type Document,
   isAlias,
@@ -12,6 +13,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
+import { type Fields, isFields } from '../core/json.js';
 import { documentText, toYaml, yamlDocument } from '../render/yaml.js';
 import type { Edit } from './load.js';
 
@@ -21,12 +23,7 @@ interface Splice {
   text: string;
 }
 
-type Fields = Record<string, unknown>;
 type ParsedPair = Pair<ParsedNode, ParsedNode | null>;
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** `3` and `"3"` are the same to the schema. */
 function isSame(one: unknown, other: unknown): boolean {

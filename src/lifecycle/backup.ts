@@ -5,7 +5,8 @@ import { hasCode, messageOf, OverkubeError } from '../core/errors.js';
 import { downloadBackup, takeBackup } from '../hosts/archive.js';
 import { readBackup } from '../input/backup.js';
 import type { Spec } from '../spec/schema.js';
-import { findCluster, withSession } from './session.js';
+import { findCluster } from './live-cluster.js';
+import { withSession } from './session.js';
 import type { Options } from './types.js';
 
 /** Writes one archive, mode 0600, with etcd and every key that a restore needs. It appears only once it is whole. */

@@ -2,7 +2,8 @@ import { hasCode } from '../core/errors.js';
 import { readExpiry, renewAll } from '../hosts/certificates.js';
 import type { Spec } from '../spec/schema.js';
 import type { Controllers } from './controllers.js';
-import { findCluster, type Session, withLock, withSession } from './session.js';
+import { findCluster } from './live-cluster.js';
+import { type Session, withLock, withSession } from './session.js';
 import type { Certificate, Options } from './types.js';
 
 /**

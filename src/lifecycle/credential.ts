@@ -1,7 +1,8 @@
 import { requireKeys, type Spec } from '../spec/schema.js';
 import { rotateClusterCredential } from './addons/index.js';
 import { decide } from './decide.js';
-import { findCluster, withLock, withSession } from './session.js';
+import { findCluster } from './live-cluster.js';
+import { withLock, withSession } from './session.js';
 import type { Options } from './types.js';
 import { startWork } from './work/context.js';
 import { addonWork } from './work/execute.js';

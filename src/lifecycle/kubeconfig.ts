@@ -2,7 +2,8 @@ import { OverkubeError } from '../core/errors.js';
 import { readAdministrator } from '../hosts/certificates.js';
 import { apiUrl, renderKubeconfig } from '../render/kubeadm.js';
 import type { Spec } from '../spec/schema.js';
-import { findCluster, withSession } from './session.js';
+import { findCluster } from './live-cluster.js';
+import { withSession } from './session.js';
 import type { KubeconfigOptions } from './types.js';
 
 /** An administrator's kubeconfig for the cluster's public address. It holds a secret. */

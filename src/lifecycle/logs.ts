@@ -1,7 +1,8 @@
 import { hasCode } from '../core/errors.js';
-import { type Code, sh } from '../render/shell.js';
+import { readCloudInitLog, readKubeletLog } from '../hosts/logs.js';
 import type { Spec } from '../spec/schema.js';
-import { findCluster, findMachine, noSuchNode, withSession } from './session.js';
+import { findCluster, findMachine, noSuchNode } from './live-cluster.js';
+import { withSession } from './session.js';
 import type { NodeLogs, Options } from './types.js';
 
 const LINES = 200;
@@ -12,9 +13,9 @@ export async function logs(spec: Spec, node: string, options: Options = {}): Pro
     const { machines } = await findCluster(session);
     const machine = findMachine(machines, node);
     if (!machine) throw noSuchNode(machines, node);
-    const read = async (name: string, script: Code): Promise<string> => {
+    const read = async (name: string, readLog: typeof readKubeletLog): Promise<string> => {
       try {
-        return await session.fleet.host(machine).read(`read the ${name} log`, script);
+        return await readLog(session.fleet.host(machine), LINES);
       } catch (error) {
         if (!hasCode(error, 'host', 'timeout', 'input', 'host-key')) throw error;
         session.run.warn(`The ${name} log could not be read. ${error.message}`);
@@ -23,11 +24,8 @@ export async function logs(spec: Spec, node: string, options: Options = {}): Pro
     };
     const [console, cloudInit, kubelet] = await Promise.all([
       session.site.consoleLog(machine, LINES),
-      read(
-        'cloud-init',
-        sh`[ ! -e /var/log/cloud-init-output.log ] || tail -n ${LINES} /var/log/cloud-init-output.log`,
-      ),
-      read('kubelet', sh`journalctl --unit kubelet --lines ${LINES} --no-pager`),
+      read('cloud-init', readCloudInitLog),
+      read('kubelet', readKubeletLog),
     ]);
     return { console, cloudInit, kubelet };
   });

@@ -4,7 +4,8 @@ import { decideMembership } from '../model/members.js';
 import { rolesOf } from '../model/roles.js';
 import { nodeKey } from '../model/state.js';
 import type { Spec } from '../spec/schema.js';
-import { findCluster, findMachine, noSuchNode, withSession } from './session.js';
+import { findCluster, findMachine, noSuchNode } from './live-cluster.js';
+import { withSession } from './session.js';
 import type { Options } from './types.js';
 
 export interface SpecEdit {

@@ -4,12 +4,10 @@ import { Run } from '../core/run.js';
 import { Fleet } from '../hosts/fleet.js';
 import { cloudSite } from '../infra/cloud-site.js';
 import { existingSite } from '../infra/existing/site.js';
-import type { Site, Survey } from '../infra/site.js';
-import type { ClusterRecord, Machine } from '../model/state.js';
+import type { Site } from '../infra/site.js';
 import { type Cloud, connect } from '../openstack/cloud.js';
 import { type CloudSettings, loadCloudSettings } from '../openstack/settings.js';
 import { requireKeys, type Spec, type SpecWith } from '../spec/schema.js';
-import { Controllers } from './controllers.js';
 import type { Options } from './types.js';
 
 export interface Login {
@@ -73,36 +71,4 @@ export async function withLock<T>({ run, site }: Session, work: () => Promise<T>
   } finally {
     await lock.release().catch(() => run.warn('The lock could not be released. It expires by itself within minutes.'));
   }
-}
-
-export interface LiveCluster {
-  survey: Survey;
-  record: ClusterRecord;
-  machines: Machine[];
-  controllers: Controllers;
-}
-
-export async function findCluster(session: Session): Promise<LiveCluster> {
-  const survey = await session.site.survey();
-  const { record, machines } = survey;
-  if (!record) {
-    throw new OverkubeError('not-found', `There is no cluster named ${session.spec.name}.`, {
-      hint: '`overkube apply` makes it, and `overkube list` shows the clusters of this project.',
-    });
-  }
-  return { survey, record, machines, controllers: new Controllers(session, () => machines) };
-}
-
-export function findMachine(machines: Machine[], name: string): Machine | undefined {
-  return machines.find(({ hostname, serverId }) => hostname === name.toLowerCase() || serverId === name);
-}
-
-export function noSuchNode(machines: Machine[], name: string): OverkubeError {
-  const known = machines
-    .slice(0, 10)
-    .map((machine) => machine.hostname)
-    .join(', ');
-  return new OverkubeError('not-found', `The cluster has no node named ${name}.`, {
-    hint: `Give a hostname or a server id${known && `, such as ${known}`}.`,
-  });
 }

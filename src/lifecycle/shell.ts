@@ -1,7 +1,8 @@
 import { OverkubeError } from '../core/errors.js';
 import { Unreachable } from '../hosts/connection.js';
 import type { Spec } from '../spec/schema.js';
-import { findCluster, findMachine, noSuchNode, withSession } from './session.js';
+import { findCluster, findMachine, noSuchNode } from './live-cluster.js';
+import { withSession } from './session.js';
 import type { ShellOptions } from './types.js';
 
 /** Runs a command or a login shell on a node, over verified SSH, and gives its exit status. */

@@ -11,7 +11,8 @@ import { credentialOf } from './addons/index.js';
 import { readCertificates } from './certs.js';
 import { decide } from './decide.js';
 import { findingsOf, type Health } from './findings.js';
-import { findCluster, type LiveCluster, type Session, withSession } from './session.js';
+import { findCluster, type LiveCluster } from './live-cluster.js';
+import { type Session, withSession } from './session.js';
 import type { NodeStatus, Options, Status } from './types.js';
 
 async function readHealth(session: Session, { controllers }: LiveCluster): Promise<Health> {

@@ -1,6 +1,14 @@
 // The notes that the lifecycle keeps with each machine. They are stored: docs/formats.md describes them.
 import { digest } from '../core/digest.js';
-import type { Machine, Notes } from './state.js';
+import type { Machine, NoteEdits, Notes } from './state.js';
+
+/** Changes `notes` in place. */
+export function editNotes(notes: NoteEdits, edits: NoteEdits, prefix = ''): void {
+  for (const [key, value] of Object.entries(edits)) {
+    if (value === undefined) delete notes[prefix + key];
+    else notes[prefix + key] = value;
+  }
+}
 
 /**
  * `booted`: it still has the one-time host key, so nothing has been done to it. `contacted`: it may be half way into

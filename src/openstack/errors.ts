@@ -1,5 +1,5 @@
 import { type ErrorDetails, OverkubeError } from '../core/errors.js';
-import { isTree, parseJson } from './json.js';
+import { isFields, parseJson } from '../core/json.js';
 import type { HttpReply } from './transport.js';
 
 export interface CloudFailure extends ErrorDetails {
@@ -56,9 +56,9 @@ function tidy(text: string, secrets: string[]): string {
 /** Each service words its errors in a shape of its own, and a proxy in front of it sends HTML. */
 export function faultOf(reply: HttpReply, secrets: string[]): { reason: string; faultType?: string } {
   const body = parseJson(reply.body);
-  if (!isTree(body)) return { reason: tidy(reply.body, secrets) };
-  const [key, inner] = Object.entries(body).find(([, value]) => isTree(value) && 'message' in value) ?? [];
-  const fault = isTree(inner) ? inner : body;
+  if (!isFields(body)) return { reason: tidy(reply.body, secrets) };
+  const [key, inner] = Object.entries(body).find(([, value]) => isFields(value) && 'message' in value) ?? [];
+  const fault = isFields(inner) ? inner : body;
   const texts = [fault.message, fault.faultstring, fault.NeutronError, fault.description, fault.error, fault.title];
   return {
     reason: tidy(texts.find((text) => typeof text === 'string') ?? '', secrets),

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
+import { parseJson } from '../core/json.js';
 import type { Run } from '../core/run.js';
 import { SERVICES } from './endpoints.js';
 import { CloudError, faultOf, requestIdOf } from './errors.js';
-import { parseJson } from './json.js';
 import type { ServiceType } from './settings-types.js';
 import { Throttle } from './throttle.js';
 import { type HttpReply, type Method, type Transport, TransportError } from './transport.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isTree } from './json.js';
+import { isFields } from '../core/json.js';
 
 export interface Page<T> {
   items: T[];
@@ -56,5 +56,5 @@ export function pageSchema<T>(collection: string, item: z.ZodType<T>): z.ZodType
 
 /** Octavia starts over when the item that marks a page is gone, and an item seen twice would pass for a double. */
 export function withoutRepeats<T>(items: T[]): T[] {
-  return [...new Map(items.map((item, index) => [(isTree(item) && item.id) || index, item])).values()];
+  return [...new Map(items.map((item, index) => [(isFields(item) && item.id) || index, item])).values()];
 }

@@ -1,6 +1,6 @@
 import { OverkubeError } from '../core/errors.js';
+import { type Fields, isFields } from '../core/json.js';
 import { versionedRoot } from './endpoints.js';
-import { isTree, type Tree } from './json.js';
 import { expandHome, readText } from './settings-files.js';
 import type { CloudAuth, CloudSettings, Domain, Env, InDomain, Scope, TlsSettings } from './settings-types.js';
 
@@ -13,7 +13,7 @@ const OLDER_SPELLINGS = new Map([
   ['cloud', 'profile'],
 ]);
 
-function respell(tree: Tree): Tree {
+function respell(tree: Fields): Fields {
   const pairs = Object.entries(tree)
     .filter(([, value]) => value !== null && value !== undefined && value !== '')
     .map(([key, value]) => [key.replaceAll('-', '_'), value] as const);
@@ -22,17 +22,17 @@ function respell(tree: Tree): Tree {
 }
 
 /** Layers, lowest first, as one flat mapping. Keys under `auth` win over the same keys beside it. */
-export function mergeLayers(...layers: unknown[]): Tree {
-  const trees = layers.filter(isTree);
-  return Object.assign({}, ...[...trees, ...trees.map((tree) => tree.auth).filter(isTree)].map(respell));
+export function mergeLayers(...layers: unknown[]): Fields {
+  const trees = layers.filter(isFields);
+  return Object.assign({}, ...[...trees, ...trees.map((tree) => tree.auth).filter(isFields)].map(respell));
 }
 
 /** One cloud's keys, from whichever source, and their meaning. */
 export class Entry {
-  readonly #values: Tree;
+  readonly #values: Fields;
   readonly #source: string;
 
-  constructor(values: Tree, source: string) {
+  constructor(values: Fields, source: string) {
     this.#values = values;
     this.#source = source;
   }

@@ -3,14 +3,14 @@ import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { LineCounter, parseDocument } from 'yaml';
 import { messageOf, OverkubeError } from '../core/errors.js';
-import { isTree, type Tree } from './json.js';
+import { type Fields, isFields } from '../core/json.js';
 import type { Env } from './settings-types.js';
 
 const MAX_FILE_BYTES = 5 * 1024 * 1024;
 
 export interface SettingsFile {
   path: string;
-  content: Tree;
+  content: Fields;
 }
 
 export function expandHome(path: string, env: Env): string {
@@ -30,7 +30,7 @@ export async function readText(path: string, what: string): Promise<string> {
 }
 
 /** The parser's own messages quote the text, which may be a password, so only their codes are shown. */
-function parseSettings(text: string, path: string): Tree {
+function parseSettings(text: string, path: string): Fields {
   const lineCounter = new LineCounter();
   // In the failsafe schema, a password such as 007 or 1e3 stays as it was typed.
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
@@ -57,7 +57,7 @@ function parseSettings(text: string, path: string): Tree {
   } catch {
     throw refusal('a value that starts with * names no anchor, or aliases expand too far');
   }
-  if (!isTree(content)) throw refusal('expected a mapping, such as `clouds:`');
+  if (!isFields(content)) throw refusal('expected a mapping, such as `clouds:`');
   return content;
 }
 

@@ -1,6 +1,6 @@
 import { OverkubeError } from '../core/errors.js';
+import { type Fields, isFields } from '../core/json.js';
 import type { Spec } from '../spec/schema.js';
-import { isTree, type Tree } from './json.js';
 import { Entry, mergeLayers } from './settings-entry.js';
 import { findSettingsFile, type SettingsFile } from './settings-files.js';
 import type { CloudSettings, Env } from './settings-types.js';
@@ -30,9 +30,9 @@ const CLOUD_CONF_KEYS = new Map([
   ['tls-insecure', 'insecure'],
 ]);
 
-function section(file: SettingsFile | undefined, key: string): Tree {
+function section(file: SettingsFile | undefined, key: string): Fields {
   const value = file?.content[key] ?? {};
-  if (isTree(value)) return value;
+  if (isFields(value)) return value;
   throw new OverkubeError('input', `In ${file?.path}, \`${key}\` must be a mapping from names to clouds.`);
 }
 
@@ -94,8 +94,8 @@ async function chooseSource(name: string | undefined, env: Env): Promise<Source>
 }
 
 /** The region, and the values that the entry's `regions` list gives for it. */
-function chooseRegion(values: Tree, wanted: string | undefined, source: string): { name?: string; values?: unknown } {
-  const listed = [values.regions ?? []].flat().map((item) => (isTree(item) ? item : { name: item }));
+function chooseRegion(values: Fields, wanted: string | undefined, source: string): { name?: string; values?: unknown } {
+  const listed = [values.regions ?? []].flat().map((item) => (isFields(item) ? item : { name: item }));
   const regions = listed.map((region) => ({ name: String(region.name), values: region.values }));
   const name = wanted ?? new Entry(values, source).text('region_name') ?? regions[0]?.name;
   const region = regions.find((candidate) => candidate.name === name);

@@ -1,6 +1,8 @@
 // A cluster.yaml for people to keep: only what was given, in the usual order, with comments and without secrets.
+
 import { isMap, isScalar, isSeq, type Pair, visit, type YAMLMap } from 'yaml';
 import type { Problem } from '../core/errors.js';
+import { isFields } from '../core/json.js';
 import { findKey, isSecretKey } from '../spec/cloud-config-keys.js';
 import { type Spec, specSchema } from '../spec/schema.js';
 import { documentText, yamlDocument } from './yaml.js';
@@ -15,10 +17,6 @@ const LOGIN_NOTE = [
   'No secret is kept in this file. Put yours in clouds.yaml (or secure.yaml) and name that entry in `cloud`,',
   'or export OS_PASSWORD (or OS_APPLICATION_CREDENTIAL_SECRET) with the other OS_* variables.',
 ];
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** cloud.conf holds everything as text, and a file for people reads better with `true` and `3`. */
 function configValue([section, key]: Path, value: unknown): unknown {
@@ -40,8 +38,8 @@ function publicPart(value: unknown, given: unknown, path: Path, removed: Path[])
       publicPart(item, Array.isArray(given) ? given[index] : given, [...path, index], removed),
     );
   }
-  if (isRecord(value)) {
-    const keys = Object.keys(value).filter((key) => isRecord(given) && Object.hasOwn(given, key));
+  if (isFields(value)) {
+    const keys = Object.keys(value).filter((key) => isFields(given) && Object.hasOwn(given, key));
     return Object.fromEntries(
       keys.map((key) => [key, publicPart(value[key], Object(given)[key], [...path, key], removed)]),
     );

@@ -1,4 +1,5 @@
-import { API_PORT, PKI } from './kubeadm.js';
+import { API_PORT } from '../model/security.js';
+import { PKI } from './kubeadm.js';
 
 const CLIENT = `${PKI}/apiserver-kubelet-client`;
 

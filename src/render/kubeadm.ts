@@ -1,5 +1,7 @@
 // kubeadm's configuration, in version v1beta4.
+
 import { digest } from '../core/digest.js';
+import { API_PORT } from '../model/security.js';
 import type { Endpoint, Member } from '../model/state.js';
 import { parseTaint } from '../model/taints.js';
 import { parseVersion } from '../model/versions.js';
@@ -7,7 +9,6 @@ import type { SpecWith } from '../spec/schema.js';
 import { cloudFlags, providerChoice } from './flags.js';
 import { toYaml } from './yaml.js';
 
-export const API_PORT = 6443;
 export const PKI = '/etc/kubernetes/pki';
 export const ENCRYPTION_FILE = `${PKI}/encryption.yaml`;
 export const EXTRA_FILES = '/etc/kubernetes/extra';

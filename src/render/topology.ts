@@ -1,8 +1,10 @@
 // The cluster as a Mermaid flowchart. A role is one box, so the picture does not grow with the count.
+
 import { membersOf } from '../model/members.js';
 import { providerEnabled } from '../model/provider.js';
 import type { Role } from '../model/roles.js';
 import { API_PORT } from '../model/security.js';
+import { DEFAULT_CIDR } from '../spec/access.js';
 import type { Spec } from '../spec/schema.js';
 
 const NAMES_SHOWN = 5;
@@ -29,7 +31,7 @@ function endpointLabel({ api, hosts }: Spec): string {
 
 function networkLabel({ network, hosts }: Spec): string {
   if (hosts) return label('Existing machines');
-  return label(`Network ${network.existing ?? network.cidr ?? '10.0.0.0/16'}`);
+  return label(`Network ${network.existing ?? network.cidr ?? DEFAULT_CIDR}`);
 }
 
 export function renderTopology(spec: Spec): string {

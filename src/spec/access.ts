@@ -6,6 +6,8 @@ import { cidr, flag, hostOrAddress, integer, ipAddress, line, MAX_COUNT, matchin
 const userName = matching(/^[A-Za-z_][\w.-]{0,31}$/, 'a user name');
 const port = integer(1, 65535);
 const WORLD = ['0.0.0.0/0'];
+/** Not the schema's default, since `cidr` cannot be set beside an existing network. */
+export const DEFAULT_CIDR = '10.0.0.0/16';
 
 export const sshSchema = z.strictObject({
   user: userName
@@ -46,7 +48,7 @@ const securityRule = z.strictObject({
 });
 
 export const networkSchema = z.strictObject({
-  cidr: cidr.optional().describe('Range of the subnet that is made for the nodes. The default is 10.0.0.0/16.'),
+  cidr: cidr.optional().describe(`Range of the subnet that is made for the nodes. The default is ${DEFAULT_CIDR}.`),
   existing: line.optional().describe('A network to use instead, by name or id. It is never changed or deleted.'),
   subnet: line.optional().describe('The subnet of the existing network, if it has several.'),
   external: line.optional().describe('The external network, by name or id, if the cloud has several.'),

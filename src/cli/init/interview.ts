@@ -1,8 +1,9 @@
 // The questions of `init`, in order.
 import { existsSync } from 'node:fs';
 import type { z } from 'zod';
+import type { Choices, Named } from '../../infra/choices.js';
 import { parseSpec } from '../../input/load.js';
-import { type Choices, cloudChoices, type Named } from '../../lifecycle/choices.js';
+import { cloudChoices } from '../../lifecycle/choices.js';
 import { cloudNames } from '../../openstack/settings.js';
 import { cidr, integer, MAX_COUNT, matching } from '../../spec/scalars.js';
 import { specSchema } from '../../spec/schema.js';

@@ -1,5 +1,7 @@
 // Which of a cloud's images and flavors suit a cluster, best first.
-import type { FlavorChoice, ImageChoice, Named } from '../../lifecycle/choices.js';
+
+import type { FlavorChoice, ImageChoice, Named } from '../../infra/choices.js';
+import { CONTROLLER_MINIMUM } from '../../model/roles.js';
 import { gibibytes, plural } from '../view/text.js';
 import type { Offer } from './questions.js';
 
@@ -9,7 +11,6 @@ const SYSTEMS: [string, RegExp][] = [
   ['Debian 12', /debian\D*12(?!\d)|\bbookworm\b/i],
   ['Ubuntu 22.04', /ubuntu.*22[._-]?04|\bjammy\b/i],
 ];
-const KUBEADM_MINIMUM = { vcpus: 2, ram: 1700 };
 
 function systemRank({ name, os_distro, os_version }: ImageChoice): number {
   const rank = SYSTEMS.findIndex(([, pattern]) => pattern.test(`${os_distro} ${os_version}`) || pattern.test(name));
@@ -32,9 +33,9 @@ export function imageOffers(images: ImageChoice[]): Offer<ImageChoice>[] {
 }
 
 export function flavorOffers(flavors: FlavorChoice[], image: ImageChoice): Offer<FlavorChoice>[] {
-  const memory = Math.max(KUBEADM_MINIMUM.ram, image.min_ram ?? 0);
+  const memory = Math.max(CONTROLLER_MINIMUM.memoryMiB, image.min_ram ?? 0);
   return flavors
-    .filter(({ vcpus, ram }) => vcpus >= KUBEADM_MINIMUM.vcpus && ram >= memory)
+    .filter(({ vcpus, ram }) => vcpus >= CONTROLLER_MINIMUM.cpus && ram >= memory)
     .filter(({ disk }) => disk === 0 || disk >= (image.min_disk ?? 0))
     .toSorted((a, b) => Number(!a.disk) - Number(!b.disk) || a.vcpus - b.vcpus || a.ram - b.ram || a.disk - b.disk)
     .map((flavor) => {

@@ -1,9 +1,11 @@
 // The writes of a cluster on existing machines: marks on the hosts, and the ledger on the controllers.
+
 import { OverkubeError } from '../../core/errors.js';
 import { once, settle } from '../../core/graph.js';
 import type { Run } from '../../core/run.js';
 import { resetHost } from '../../hosts/reset.js';
-import type { ClusterRecord, Foundation, Machine, NoteEdits, Notes } from '../../model/state.js';
+import { editNotes } from '../../model/notes.js';
+import type { ClusterRecord, Foundation, Machine, NoteEdits } from '../../model/state.js';
 import { nodeKey } from '../../model/state.js';
 import type { Builder } from '../site.js';
 import type { Lease } from './lease.js';
@@ -20,13 +22,6 @@ export interface Work extends Roster {
   record: ClusterRecord;
   machines: Machine[];
   foundation: Foundation;
-}
-
-function edit(notes: Notes, edits: NoteEdits): void {
-  for (const [key, value] of Object.entries(edits)) {
-    if (value === undefined) delete notes[key];
-    else notes[key] = value;
-  }
 }
 
 /** Writes one at a time. All edits made during a write share the next one. */
@@ -66,7 +61,7 @@ export function existingBuilder(work: Work): Builder {
     ledger.endpoint = { kind: foundation.endpoint.kind, address: foundation.endpoint.address };
     await save();
     await settle(fresh.map(({ host }) => mark(host)));
-    for (const machine of machines) edit(machine.notes, { hostKey: entryAt(nodeKey(machine))?.hostKey });
+    for (const machine of machines) editNotes(machine.notes, { hostKey: entryAt(nodeKey(machine))?.hostKey });
   });
 
   const entryAt = (place: string): Entry | undefined => ledger.hosts.find((entry) => placeOf(entry) === place);
@@ -94,9 +89,9 @@ export function existingBuilder(work: Work): Builder {
 
   const note = async (machine: Machine, edits: NoteEdits): Promise<void> => {
     const { hostKey: _, ...own } = edits;
-    edit((await admitted(machine)).notes, own);
+    editNotes((await admitted(machine)).notes, own);
     await save();
-    edit(machine.notes, own);
+    editNotes(machine.notes, own);
   };
 
   return {
@@ -120,9 +115,9 @@ export function existingBuilder(work: Work): Builder {
     },
     note,
     async noteCluster(edits) {
-      edit(ledger.notes, edits);
+      editNotes(ledger.notes, edits);
       await save();
-      edit(record.notes, edits);
+      editNotes(record.notes, edits);
     },
     async retire(retired) {
       ledger.retired = retired;

@@ -1,6 +1,8 @@
 // Whether a host can become a node, found out before anything is written to it.
+
 import type { Problem } from '../../core/errors.js';
 import { inspectSystem, type SystemFacts, systemProblems } from '../../hosts/system.js';
+import { CONTROLLER_MINIMUM } from '../../model/roles.js';
 import type { Spec } from '../../spec/schema.js';
 import { type Entry, isInUse, type Ledger, markOf } from './ledger.js';
 import { attempt, type Reach } from './reach.js';
@@ -8,8 +10,6 @@ import type { Listed } from './roster.js';
 import { readMark, readTenancy } from './scripts.js';
 import { BY_HAND } from './teardown.js';
 
-/** kubeadm's own limits for the control plane. */
-const CONTROLLER = { cpus: 2, memoryMiB: 1700 };
 const WORKER_MEMORY_MIB = 900;
 
 interface HostFacts extends SystemFacts {
@@ -21,13 +21,13 @@ interface HostFacts extends SystemFacts {
 function hostFaults(spec: Spec, host: Entry, facts: HostFacts): string[] {
   const checked = (name: string): boolean =>
     !spec.ignorePreflightErrors.some((ignored) => [name, 'all'].includes(ignored.toLowerCase()));
-  const memory = host.controlPlane ? CONTROLLER.memoryMiB : WORKER_MEMORY_MIB;
+  const memory = host.controlPlane ? CONTROLLER_MINIMUM.memoryMiB : WORKER_MEMORY_MIB;
   return [
     ...systemProblems(facts),
     host.controlPlane &&
-      facts.cpus < CONTROLLER.cpus &&
+      facts.cpus < CONTROLLER_MINIMUM.cpus &&
       checked('numcpu') &&
-      `has ${facts.cpus} CPU, and a controller needs ${CONTROLLER.cpus}`,
+      `has ${facts.cpus} CPU, and a controller needs ${CONTROLLER_MINIMUM.cpus}`,
     facts.memoryMiB < memory && checked('mem') && `has ${facts.memoryMiB} MiB of memory, and needs ${memory}`,
     !facts.addresses.includes(host.internalAddress) &&
       `does not have the address ${host.internalAddress}. Set its internalAddress to one of ${facts.addresses.join(', ')}`,

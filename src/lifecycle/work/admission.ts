@@ -1,8 +1,9 @@
 // What a machine needs from the cluster in order to join it.
 import { once } from '../../core/graph.js';
 import { readAuthorizedKeys } from '../../hosts/configure.js';
-import { createToken, type Invitation, TOKEN_MINUTES } from '../../hosts/join.js';
+import type { Invitation } from '../../hosts/join.js';
 import { readAuthority } from '../../hosts/shared-keys.js';
+import { createToken, TOKEN_MINUTES } from '../../hosts/tokens.js';
 import { updatesOf } from '../../model/notes.js';
 import type { Work } from './context.js';
 

@@ -1,7 +1,7 @@
 // The whole of `apply`, in order.
 import { settle } from '../../core/graph.js';
-import { deleteTokens } from '../../hosts/join.js';
 import { isOurCordon, listNodes } from '../../hosts/nodes.js';
+import { deleteTokens } from '../../hosts/tokens.js';
 import { hasJoined } from '../../model/notes.js';
 import { type Foundation, nodeKey } from '../../model/state.js';
 import { type AddStep, batchesOf, nodeOf, type Step } from '../../model/steps.js';

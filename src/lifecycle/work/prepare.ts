@@ -1,5 +1,7 @@
 // All that a new node does before it needs the cluster.
-import { installNode, pullImages } from '../../hosts/install.js';
+
+import { pullImages } from '../../hosts/images.js';
+import { installNode } from '../../hosts/install.js';
 import { awaitPackageManager, updatePackages } from '../../hosts/packages.js';
 import { needsReboot, reboot } from '../../hosts/reboot.js';
 import { providerEnabled } from '../../model/provider.js';

@@ -1,11 +1,12 @@
 // Brings the workers in line with an etcd that has gone back in time.
+
 import { settle } from '../../core/graph.js';
+import { restartKubelet } from '../../hosts/configure.js';
 import { undoJoin } from '../../hosts/join.js';
 import { listNodes } from '../../hosts/nodes.js';
 import { stageOf } from '../../model/notes.js';
 import { nodeKey } from '../../model/state.js';
 import type { Placed } from '../../model/steps.js';
-import { sh } from '../../render/shell.js';
 import { addNodes } from './add.js';
 import type { Work } from './context.js';
 import { markNode } from './membership.js';
@@ -25,7 +26,7 @@ export async function reconnectWorkers(work: Work): Promise<void> {
       await undoJoin(host);
       return builder.note(node.machine, { stage: 'contacted' });
     }
-    await host.change('restart the kubelet', sh`systemctl restart kubelet`);
+    await restartKubelet(host);
     await markNode(work, node);
   };
   await settle(workers.map((node) => run.task('reconnect', node.machine.hostname, () => reconnect(node))));

@@ -1,6 +1,8 @@
 // What the nodes share: the network, the security groups and the API's addresses.
+
 import { digest } from '../../core/digest.js';
 import { describeRule, GROUPS, type Rule, securityRules } from '../../model/security.js';
+import { DEFAULT_CIDR } from '../../spec/access.js';
 import type { Spec } from '../../spec/schema.js';
 import { attribute, type Hot, named, type Part, param, ref, type Section, STACK_NAME } from './hot.js';
 
@@ -99,7 +101,7 @@ function apiFloatingIp(spec: Spec): Hot {
 export function networkPart(spec: Spec): Part {
   const { network, subnet } = attachmentOf(spec);
   const own = spec.network.existing === undefined;
-  const cidr = spec.network.cidr ?? (own ? '10.0.0.0/16' : undefined);
+  const cidr = spec.network.cidr ?? (own ? DEFAULT_CIDR : undefined);
   return {
     parameters: {
       ExternalNetwork: {

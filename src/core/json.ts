@@ -1,6 +1,6 @@
-export type Tree = Record<string, unknown>;
+export type Fields = Record<string, unknown>;
 
-export function isTree(value: unknown): value is Tree {
+export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 

@@ -1,4 +1,4 @@
-import { CONFIG_KEYS, type ConfigKey, NAMED_SECTION } from '../spec/cloud-config-keys.js';
+import { CONFIG_KEYS, type ConfigKey, NAMED_SECTION } from '../src/spec/cloud-config-keys.js';
 
 function row([name, key]: [string, ConfigKey]): string {
   return `| \`${name}\` | ${key.secret ? 'secret' : key.type} | ${key.only ?? 'both'} | ${key.description} |`;
