@@ -41,7 +41,9 @@ const program = new Command('npm run bench --')
   .option('--runs <count>', 'runs of each contender', count, ENOUGH_RUNS)
   .option('--nodes <count>', 'a trial with this many nodes, which leaves docs/ alone', count)
   .option('--concurrency <count>', 'requests that the floor keeps in flight to each service', count, 12)
-  .addOption(new Option('--without <rival...>', 'leave these out').choices(['floor', 'serial', 'heat', 'tofu']))
+  .addOption(
+    new Option('--without <contender...>', 'leave these out').choices(['overkube', 'floor', 'serial', 'heat', 'tofu']),
+  )
   .option('--json', 'print the samples and rows as JSON')
   .option('--no-publish', 'leave docs/ alone')
   .addOption(new Option('--in-lab').hideHelp())

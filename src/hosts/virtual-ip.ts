@@ -13,7 +13,9 @@ interface=$(ip -o -4 address show to ${virtualIp.own}/32 | cut -d' ' -f2)
 ${file(READY_SCRIPT, `#!/bin/sh\nexec ${READY_CHECK}\n`, { mode: '755' })}
 ${emit(renderKeepalived(virtualIp))} | sed "s/%INTERFACE%/$interface/" | put 644 /etc/keepalived/keepalived.conf keepalived
 due keepalived systemctl reload-or-restart keepalived
-systemctl enable --quiet --no-reload --now keepalived`,
+# Enabling goes through the SysV scripts, which takes seconds even when it changes nothing.
+systemctl is-enabled --quiet keepalived || systemctl enable --quiet --no-reload keepalived
+systemctl start keepalived`,
   );
 }
 

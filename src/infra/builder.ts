@@ -110,7 +110,9 @@ export class CloudBuilder implements Builder {
   }
 
   async note(machine: Machine, edits: NoteEdits): Promise<void> {
-    if (machine.serverId) await this.#servers.annotate(machine.serverId, edits);
+    // Nova removes one key in each request, so those that are not there are left out.
+    const due = Object.entries(edits).filter(([key, value]) => value !== undefined || key in machine.notes);
+    if (machine.serverId) await this.#servers.annotate(machine.serverId, Object.fromEntries(due));
     editNotes(machine.notes, edits);
     const { server } = this.#scene.nodes.of(nodeKey(machine));
     if (server && server.id === machine.serverId) editNotes(server.metadata, edits, NOTE_PREFIX);

@@ -6,7 +6,7 @@ import { CloudError, hasStatus, ignored } from '../openstack/cloud.js';
 import { type Blueprint, zoneOf } from './blueprints.js';
 import { findServer, listServers, markInMetadata, serverTag } from './inventory.js';
 import { MARK_KEY } from './marks.js';
-import { identified, type Server, under } from './resources.js';
+import { identified, type Server, serverSchema, under } from './resources.js';
 import { NOTE_PREFIX, noteMetadata, originMetadata, stateOf, WAKE_ACTIONS } from './server-metadata.js';
 import { createOnce, novaOptions, type Session, whileBusy } from './session.js';
 import { Watcher } from './watcher.js';
@@ -35,16 +35,12 @@ export class Servers {
   readonly #session: Session;
   readonly #building: Watcher;
   readonly #present: Watcher;
+  #activeIds: Promise<Set<string>> | undefined;
 
   constructor(session: Session) {
-    const { run, cloud } = session;
-    const list = async (status?: string): Promise<{ id: string }[]> => {
-      const query = { status, tags: await serverTag(session) };
-      return cloud.compute.list(['servers'], 'servers', identified, { ...(await novaOptions(cloud)), query });
-    };
     this.#session = session;
-    this.#building = new Watcher(run, () => list('BUILD'));
-    this.#present = new Watcher(run, () => list());
+    this.#building = new Watcher(session.run, () => this.#list('BUILD'));
+    this.#present = new Watcher(session.run, () => this.#list());
   }
 
   /** Returns when the server is active. */
@@ -80,7 +76,9 @@ export class Servers {
     const send = (): Promise<{ id: string }> =>
       cloud.compute.post(['servers'], body, under('server', identified), options);
     const { id } = await createOnce(this.#session, send, look);
-    return this.#active(id, member.hostname).catch(async (error: unknown) => {
+    // A server that was found by its mark may have been made from another body.
+    const asked = this.#session.inDoubt ? undefined : serverSchema.parse({ ...body.server, id, status: 'ACTIVE' });
+    return this.#active(id, member.hostname, asked).catch(async (error: unknown) => {
       // A double that landed late may have taken the port first.
       const twin = this.#session.inDoubt ? await look() : undefined;
       if (!twin || twin.id === id) throw error;
@@ -119,9 +117,28 @@ export class Servers {
     }
   }
 
-  #active(id: string, name: string): Promise<Server> {
+  /** Only ids: for a server's details, Nova has to ask Neutron twice. */
+  async #list(status?: string): Promise<{ id: string }[]> {
+    const { cloud } = this.#session;
+    const query = { status, tags: await serverTag(this.#session) };
+    return cloud.compute.list(['servers'], 'servers', identified, { ...(await novaOptions(cloud)), query });
+  }
+
+  /** Servers that finish together share one request. */
+  async #isActive(id: string): Promise<boolean> {
+    this.#activeIds ??= this.#list('ACTIVE')
+      .then((servers) => new Set(servers.map((server) => server.id)))
+      .finally(() => {
+        this.#activeIds = undefined;
+      });
+    return (await this.#activeIds).has(id);
+  }
+
+  /** `asked` is the server as it was just asked for, which spares reading it back. */
+  #active(id: string, name: string, asked?: Server): Promise<Server> {
     const wait = { what: '', seconds: BOOT_SECONDS, hint: "Run the same command again, or tell the cloud's operator." };
     return this.#building.until(id, wait, async () => {
+      if (asked && (await this.#isActive(id))) return asked;
       const server = await findServer(this.#session.cloud, id);
       wait.what = `server ${name} (${id}), which is still ${server?.status}`;
       if (server && server.status !== 'ERROR') return stateOf(server) === 'active' && server;

@@ -1,12 +1,10 @@
 // Destroys a cluster, knowing only its name.
 import { OverkubeError } from '../core/errors.js';
-import { settle } from '../core/graph.js';
 import type { Change } from '../model/change.js';
 import { providerClusterName } from '../model/state.js';
 import { demolish } from './demolish.js';
 import { standingResources } from './holdings.js';
 import { listBalancers } from './inventory.js';
-import * as neutron from './neutron.js';
 import { csiClusterId, type ServiceResources, serviceResources } from './provider-made.js';
 import { listed } from './report.js';
 import type { Volume } from './resources.js';
@@ -45,15 +43,10 @@ function services({ session, record }: Scene, all: ServiceResources): ReturnType
   return serviceResources(providerClusterName(session.spec.name, record?.id ?? ''), all);
 }
 
-async function listServices(scene: Scene): Promise<Doomed> {
-  const { cloud } = scene.session;
-  if (!cloud.has('loadBalancer')) return NOTHING;
-  const [balancers, floatingIps, securityGroups] = await settle([
-    listBalancers(cloud, true),
-    neutron.unlessRouterless(cloud, neutron.floatingIps.list(cloud)),
-    neutron.securityGroups.list(cloud),
-  ]);
-  return { ...NOTHING, ...services(scene, { balancers, floatingIps, securityGroups }) };
+/** Their floating IPs and security groups hold nothing up, and the next pass finds them. */
+async function deleteServiceBalancers(scene: Scene): Promise<void> {
+  const { balancers } = services(scene, { ...NOTHING, balancers: await listBalancers(scene.session.cloud, true) });
+  await demolish(scene, { ...NOTHING, balancers });
 }
 
 /** Everything but the true anchor, which holds the lock until the end. */
@@ -110,9 +103,7 @@ async function sweep(
     }
     const current = scene;
     // Only once the servers are gone is no cloud controller left to make a Service's balancer again.
-    await demolish(scene, doomed, async () =>
-      demolish(current, { ...(await listServices(current)), securityGroups: [] }),
-    );
+    await demolish(scene, doomed, () => deleteServiceBalancers(current));
     scene = await readScene(session);
   }
   await beforeRecord();

@@ -30,8 +30,9 @@ export class Volumes {
 
   constructor(session: Session) {
     this.#session = session;
-    this.#busy = new Watcher(session.run, async () =>
-      (await listVolumes(session.cloud)).filter(({ status }) => !AT_REST.test(status)),
+    // For a single volume, its own look costs less than the list.
+    this.#busy = new Watcher(session.run, async (waiting) =>
+      waiting > 1 ? (await listVolumes(session.cloud)).filter(({ status }) => !AT_REST.test(status)) : [],
     );
   }
 

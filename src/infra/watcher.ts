@@ -4,15 +4,19 @@ import type { Run, Wait } from '../core/run.js';
 
 const SHORTEST_PAUSE = 300;
 const LONGEST_PAUSE = 4000;
+const GROWTH = 1.03;
+
+/** `waiting` is the number of resources that are being waited for. */
+type ListBusy = (waiting: number) => Promise<{ id: string }[]>;
 
 export class Watcher {
   readonly #run: Run;
-  readonly #listBusy: () => Promise<{ id: string }[]>;
+  readonly #listBusy: ListBusy;
   #waiting = 0;
   #pause = SHORTEST_PAUSE;
   #poll: Promise<Set<string>> | undefined;
 
-  constructor(run: Run, listBusy: () => Promise<{ id: string }[]>) {
+  constructor(run: Run, listBusy: ListBusy) {
     this.#run = run;
     this.#listBusy = listBusy;
   }
@@ -41,10 +45,9 @@ export class Watcher {
     try {
       await this.#run.sleep(this.#pause);
       const started = clock.now();
-      // For a single resource, its own look costs no more than the list.
-      const busy = this.#waiting > 1 ? await this.#listBusy() : [];
+      const busy = await this.#listBusy(this.#waiting);
       // Pauses grow with the wait, and with the time that a loaded cloud takes to answer.
-      this.#pause = Math.min(LONGEST_PAUSE, Math.max(this.#pause * 1.08, clock.now() - started));
+      this.#pause = Math.min(LONGEST_PAUSE, Math.max(this.#pause * GROWTH, clock.now() - started));
       return new Set(busy.map(({ id }) => id));
     } finally {
       this.#poll = undefined;

@@ -22,10 +22,17 @@ export function nodePatch(node: NodeMarks, role: Role, machineId: string): objec
   const earlier = (annotation: string): string[] => node.annotations[annotation]?.split(' ').filter(Boolean) ?? [];
   const wanted = role.taints.map(parseTaint);
   const ours = new Set([...earlier(TAINTS_ANNOTATION), ...wanted.map(identityOf)]);
+  const present = node.taints.filter((taint) => ours.has(identityOf(taint)));
+  const textOf = (taints: Taint[]): string =>
+    taints
+      .map((taint) => `${identityOf(taint)}=${taint.value ?? ''}`)
+      .sort()
+      .join();
+  const retaints = textOf(present) !== textOf(wanted);
   return {
     metadata: {
-      // Taints are replaced as one list, so a change that another made meanwhile must fail the patch.
-      resourceVersion: node.resourceVersion,
+      // Taints are replaced as one list, so a change that another made meanwhile must then fail the patch.
+      resourceVersion: retaints ? node.resourceVersion : undefined,
       labels: { ...Object.fromEntries(earlier(LABELS_ANNOTATION).map((key) => [key, null])), ...role.labels },
       annotations: {
         [MACHINE_ANNOTATION]: machineId,
@@ -33,6 +40,6 @@ export function nodePatch(node: NodeMarks, role: Role, machineId: string): objec
         [TAINTS_ANNOTATION]: wanted.map(identityOf).join(' '),
       },
     },
-    spec: { taints: [...node.taints.filter((taint) => !ours.has(identityOf(taint))), ...wanted] },
+    spec: retaints ? { taints: [...node.taints.filter((taint) => !present.includes(taint)), ...wanted] } : {},
   };
 }

@@ -101,7 +101,7 @@ export async function addDecoys(fake: FakeCloud) {
 }
 
 /** What a cluster's cloud controller and CSI make for one Service and one claim. */
-export async function addProviderResources(fake: FakeCloud, settings = {}) {
+export async function addProviderResources(fake: FakeCloud, settings = {}, secondsAgo = 60) {
   const { name } = specOf(settings);
   const { record, foundation } = await surveyOf(fake, settings);
   const cluster = providerClusterName(name, record.id);
@@ -119,5 +119,5 @@ export async function addProviderResources(fake: FakeCloud, settings = {}) {
   await network.post(['security-groups'], { security_group: { name: 'lb-sg-1-default-web', description } }, any);
   const metadata = { 'cinder.csi.openstack.org/cluster': cluster };
   await volume.post(['volumes'], { volume: { name: `pvc-${name}`, size: 1, metadata } }, any);
-  fake.clock.advance(60_000);
+  fake.clock.advance(secondsAgo * 1000);
 }

@@ -41,6 +41,15 @@ test('a cluster is built, a second apply sends nothing, and destroy leaves nothi
   expect([again.cloud.inventory(), again.log]).toEqual([before, []]);
 });
 
+test('a build reads no single server back, and asks for nothing that is not there', async () => {
+  const hosts = emptyCloud();
+  await up(hosts, file(1, 5));
+  const wasted = ({ method, path, status }) =>
+    status === 404 || (method === 'GET' && /^servers\/[\w-]{36}$/.test(path));
+  expect(hosts.cloud.state.servers.size).toBe(6);
+  expect(hosts.cloud.log.filter(wasted).map(({ url }) => url)).toEqual([]);
+});
+
 test("a Node has its server's name and id, and no name is left to the cloud's suffix or a reboot (F11)", async () => {
   const hosts = emptyCloud();
   await up(hosts, file(1, 1, { cloudProvider: {}, updateIdentifier: 'A' }));

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { whyItStays } from '../../src/model/budgets.js';
 import { checkSpec } from '../../src/model/check.js';
@@ -6,6 +7,7 @@ import { nodePatch } from '../../src/model/node-patch.js';
 import { updateDigest, updateNotes, updatesOf } from '../../src/model/notes.js';
 import { machinesOnly } from '../../src/model/schedule.js';
 import { controlPlaneSettings, fixedSettings, nodeSettings, settingNotes } from '../../src/model/settings.js';
+import { parseTaint } from '../../src/model/taints.js';
 import { parseVersion, versionWarnings } from '../../src/model/versions.js';
 import { PaperCluster, paperCluster, removing, specOf } from './support.js';
 
@@ -205,6 +207,25 @@ test("a Node loses the labels and taints that its role dropped, and keeps everyb
     },
     spec: { taints: [taints[1], { key: 'new', value: 'x', effect: 'NoSchedule' }] },
   });
+});
+
+test("a Node's taints are written only if its role's differ, and only then can another's change fail the patch", () => {
+  const some = fc.uniqueArray(fc.constantFrom('a:NoSchedule', 'a=1:NoExecute', 'a=2:NoExecute', 'b=1:NoSchedule'), {
+    selector: (text) => text.replace(/=\d/, ''),
+  });
+  const theirs = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
+  const roleWith = (taints) => membersOf(specOf(sized(1, 1, { Compute: { taints } })))[1].role;
+  fc.assert(
+    fc.property(some, some, (before, after) => {
+      const { annotations } = nodePatch({ annotations: {}, taints: [] }, roleWith(before), 'id').metadata;
+      const node = { resourceVersion: '7', annotations, taints: [theirs, ...before.map(parseTaint)] };
+      const { metadata, spec } = nodePatch(node, roleWith(after), 'id');
+      const same = before.toSorted().join() === after.toSorted().join();
+      expect([metadata.resourceVersion, spec]).toEqual(
+        same ? [undefined, {}] : ['7', { taints: [theirs, ...after.map(parseTaint)] }],
+      );
+    }),
+  );
 });
 
 test.each([

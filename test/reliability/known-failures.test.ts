@@ -161,6 +161,21 @@ test.each(['auto', 'virtual-ip'])(
   },
 );
 
+test('destroy also removes what the cloud controller makes after the plan, as its servers go (F15)', async () => {
+  const fake = new FakeCloud({ pendingSeconds: 20 });
+  const before = fake.inventory();
+  await up(fake, { api: { endpoint: 'virtual-ip' } });
+  let made: Promise<boolean> | undefined;
+  fake.hook = async ({ method, path }) => {
+    if (method !== 'DELETE' || path.includes('/tags/')) return;
+    made ??= addProviderResources(fake, {}, 0).then(() => true);
+    await made;
+  };
+  const { plan } = await down(fake, { deleteVolumes: true });
+  expect([await made, plan.changes.filter(({ kind }) => kind === 'load-balancer')]).toEqual([true, []]);
+  expect(fake.inventory()).toEqual(before);
+});
+
 test('kept volumes are not adopted or deleted by a later cluster, and a destroy of no cluster still finds them', async () => {
   const fake = new FakeCloud();
   const settings = { roles: { CephStorage: { count: 1 } } };
