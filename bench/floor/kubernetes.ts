@@ -109,13 +109,13 @@ export async function bareCluster(cluster: Cluster, { workers, concurrency, seri
         ...servers.slice(1).map(async (server) => joinWorker(await server, invitation, true)),
       ]);
     }
-    await hosts.step('controller', ['ready']);
+    await hosts.step('controller', ['ready', String(workers + 1)]);
   }
 
   async function add(): Promise<void> {
     const invitation = invite();
     await joinWorker(await machines.addWorker(`worker-${workers}`), invitation, false);
-    await hosts.step('controller', ['ready']);
+    await hosts.step('controller', ['ready', String(workers + 2)]);
   }
 
   return { steps: serial ? { ready } : { ready, add }, destroy: () => machines.destroy() };

@@ -112,7 +112,9 @@ join() {
   kubeadm join --discovery-file discovery.conf >&2
 }
 
+# ready NODES. A join can return before its Node exists, and `--all` would then leave that one out.
 ready() {
+  until [ "$(kubectl get nodes -o name | wc -l)" = "$1" ]; do sleep 0.2; done
   kubectl wait --for=condition=Ready --timeout=20m nodes --all
   kubectl wait --for=condition=Available --timeout=20m --namespace kube-system deployment/coredns
 }

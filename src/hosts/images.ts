@@ -17,5 +17,6 @@ export async function pullImages(host: Host, { spec, member }: NodeSetup, extra:
 done
 wait
 ${controlPlane && sh`kubeadm config images pull --kubernetes-version ${version} >&2`}`;
-  await host.change('pull the images', script, { seconds: 1800 });
+  // Not a `change`, which would keep a worker's join waiting. A pull that is cut off does no harm.
+  await host.read('pull the images', script, { seconds: 1800 });
 }

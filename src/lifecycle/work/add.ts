@@ -5,10 +5,14 @@ import { Admission } from './admission.js';
 import { provideMachine } from './boot.js';
 import type { Work } from './context.js';
 import { foundCluster, joinCluster } from './join.js';
-import { prepareNode } from './prepare.js';
+import { prepareNode, pullAhead } from './prepare.js';
 
 // Each join is a burst of requests to the API servers.
 const JOINS_AT_ONCE = 50;
+
+interface Prepared extends Placed {
+  pulled(): Promise<void>;
+}
 
 export interface Growth {
   /** Resolves when the cluster has an API. */
@@ -27,11 +31,14 @@ export function addNodes(work: Work, steps: AddStep[], backup?: string): Growth 
   const founder =
     work.controllers.running().length > 0 ? undefined : nodes.find(({ member }) => member.role.controlPlane);
 
-  const prepare = async ({ member, provided }: (typeof nodes)[number]): Promise<Placed> => {
+  const prepare = async ({ member, provided }: (typeof nodes)[number]): Promise<Prepared> => {
     // A worker is reached through a controller, so it has nothing to wait for if the first one could not be made.
     const [machine] = await settle([provided(), founder?.provided()]);
-    await prepareNode(work, { machine, member });
-    return { machine, member };
+    const setup = await prepareNode(work, { machine, member });
+    const pulled = once(() => pullAhead(work, machine, setup));
+    // kubeadm needs a controller's images. A worker joins while it pulls.
+    if (member.role.controlPlane) await pulled();
+    return { machine, member, pulled };
   };
   const founded = founder
     ? prepare(founder).then((node) => foundCluster(work, admission, node, backup))
@@ -48,11 +55,13 @@ export function addNodes(work: Work, steps: AddStep[], backup?: string): Growth 
       throw error;
     });
   };
+  const join = (node: Placed): Promise<void> =>
+    node.machine.controlPlane ? controllers(joinInTurn, node) : workers(joinCluster, work, admission, node);
   const joins = nodes
     .filter((node) => node !== founder)
     .map(async (step) => {
-      const [node] = await settle([prepare(step), founded]);
-      await (node.machine.controlPlane ? controllers(joinInTurn, node) : workers(joinCluster, work, admission, node));
+      const node = await prepare(step);
+      await settle([node.pulled(), founded.then(() => join(node))]);
     });
   return { founded, joined: settle([founded, ...joins]).then(() => undefined) };
 }

@@ -1,5 +1,6 @@
 // All that a new node does before it needs the cluster.
 
+import type { NodeSetup } from '../../hosts/configure.js';
 import { pullImages } from '../../hosts/images.js';
 import { installNode } from '../../hosts/install.js';
 import { awaitPackageManager, updatePackages } from '../../hosts/packages.js';
@@ -21,7 +22,7 @@ export async function updateMachine({ run, fleet, spec }: Work, machine: Machine
   if (await needsReboot(host)) await run.task('reboot', machine.hostname, () => reboot(run, host));
 }
 
-export async function prepareNode(work: Work, node: Placed): Promise<void> {
+export async function prepareNode(work: Work, node: Placed): Promise<NodeSetup> {
   const { run, spec } = work;
   const { machine } = node;
   const host = work.fleet.host(machine);
@@ -38,6 +39,11 @@ export async function prepareNode(work: Work, node: Placed): Promise<void> {
     for (const warning of runtimeWarnings(runtime, spec.kubernetes)) work.warnOnce(warning);
   });
   if (spec.updateIdentifier !== '') await updateMachine(work, machine);
+  return setup;
+}
+
+export async function pullAhead({ run, fleet, spec }: Work, machine: Machine, setup: NodeSetup): Promise<void> {
+  const host = fleet.host(machine);
   const images = spec.cni === 'flannel' ? [FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE] : [];
   await run.task('pull the images', machine.hostname, () => pullImages(host, setup, images));
 }
