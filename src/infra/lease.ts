@@ -8,7 +8,8 @@ import { under } from './resources.js';
 import type { Session } from './session.js';
 import type { Lock } from './site.js';
 
-const LEASE = 60_000;
+/** A Neutron that is busy making ports can leave a renewal unanswered for most of a minute. */
+const LEASE = 180_000;
 const RENEW_EVERY = 15_000;
 /** The run stops this long before others may take the lock, for writes under way and clocks that differ. */
 const MARGIN = 8000;
@@ -56,7 +57,7 @@ export class Lease implements Lock {
   async release(): Promise<void> {
     await this.stopRenewing();
     await deleteTags(this.#cloud, this.#anchorId, this.#tags.splice(0)).catch((error: unknown) =>
-      this.#session.run.warn(`The lock could not be released, and lapses within a minute: ${messageOf(error)}`),
+      this.#session.run.warn(`The lock could not be released, and lapses within minutes: ${messageOf(error)}`),
     );
   }
 

@@ -18,7 +18,7 @@ const FAULTS = {
   'late landing': { drop: 'before' },
   'server in ERROR': undefined,
 };
-const LEASE_MILLISECONDS = 62_000;
+const LEASE_MILLISECONDS = 182_000;
 /** These may end a run. A run must get through all the others. */
 const FATAL = ['kill', 'server in ERROR'];
 

@@ -50,7 +50,7 @@ test.each([-3600, 3600])(
     const lock = await site.lock();
     await run.sleep(200_000);
     await expect((await siteOf(fake)).site.lock()).rejects.toMatchObject({
-      hint: expect.stringMatching(/in [4-6]\d s/),
+      hint: expect.stringMatching(/in 1[6-8]\d s/),
     });
     await lock.release();
     expect(anchors(fake)[0].tags).toEqual(['sealed']);
@@ -88,8 +88,20 @@ test('a run that cannot renew stops before its lease ends', async () => {
   const start = fake.clock.now();
   fake.hook = ({ method }) => (method === 'PUT' ? { status: 503 } : undefined);
   await expect(run.sleep(600_000)).rejects.toMatchObject({ code: 'locked' });
-  expect(fake.clock.now() - start).toBeLessThan(60_000);
+  expect(fake.clock.now() - start).toBeLessThan(180_000);
   await lock.release();
+});
+
+test('a run keeps its lock while Neutron answers nothing for two minutes', async () => {
+  const fake = new FakeCloud();
+  const { run, site } = await siteOf(fake);
+  const lock = await site.lock();
+  const back = fake.clock.now() + 120_000;
+  fake.hook = () => ({ delaySeconds: Math.max(0, back - fake.clock.now()) / 1000 });
+  await run.sleep(400_000);
+  await expect((await siteOf(fake)).site.lock()).rejects.toMatchObject({ code: 'locked' });
+  await lock.release();
+  expect(anchors(fake)[0].tags).toEqual(['sealed']);
 });
 
 test('an interrupt stops new work and releases the lock', async () => {
