@@ -1,8 +1,9 @@
 // The floor for machines: the requests that make and delete a cluster's resources, each sent as early as it can be.
 // It takes no lock, checks no quota and keeps no record.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_CIDR } from '../../src/spec/access.js';
 import { logIn, POLL_SECONDS, poll, type Send } from './rest.js';
-import { NODE_CIDR, RULES } from './rules.js';
+import { RULES } from './rules.js';
 
 const MARK = 'bench-floor';
 const GROUPS = ['controllers', 'workers'];
@@ -84,7 +85,7 @@ export class Machines {
     });
     const groups = securityGroups(send);
     const { id: network_id } = await make(send, 'network', { name: MARK });
-    const { id: subnet_id } = await make(send, 'subnet', { network_id, ip_version: 4, cidr: NODE_CIDR });
+    const { id: subnet_id } = await make(send, 'subnet', { network_id, ip_version: 4, cidr: DEFAULT_CIDR });
     const linked = router.then(({ id }) =>
       send('PUT', 'network', `/v2.0/routers/${id}/add_router_interface`, { subnet_id }),
     );

@@ -1,11 +1,10 @@
 import { type Rule, securityRules } from '../../src/model/security.js';
+import { DEFAULT_CIDR } from '../../src/spec/access.js';
 import { specSchema } from '../../src/spec/schema.js';
-
-export const NODE_CIDR = '10.0.0.0/16';
 
 /** The security rules of a default cluster, so that every contender makes the same ones. */
 export const RULES: Rule[] = securityRules(specSchema.parse({}), {
-  cidr: NODE_CIDR,
+  cidr: DEFAULT_CIDR,
   endpoint: 'virtual-ip',
   direct: false,
 });

@@ -1,8 +1,9 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run, temporaryDirectory } from '../../lab/scenarios/support/index.js';
+import { DEFAULT_CIDR } from '../../src/spec/access.js';
 import type { Contender } from '../contender.js';
-import { NODE_CIDR, RULES } from '../floor/rules.js';
+import { RULES } from '../floor/rules.js';
 
 export const TOFU_DIRECTORY = join(process.env.LAB_WORK ?? '/var/lib/overkube-lab', 'bench');
 
@@ -13,7 +14,7 @@ export async function tofu(workers: number, userData: string): Promise<Contender
   const rules = RULES.map(({ ports, ...rule }) => ({ ...rule, min: ports?.[0], max: ports?.[1] }));
   writeFileSync(
     join(cwd, 'terraform.tfvars.json'),
-    JSON.stringify({ workers, user_data: userData, cidr: NODE_CIDR, rules }),
+    JSON.stringify({ workers, user_data: userData, cidr: DEFAULT_CIDR, rules }),
   );
   const options = { cwd, env: { TF_CLI_CONFIG_FILE: join(TOFU_DIRECTORY, 'tofurc') }, seconds: 1800 };
   const command = (...args: string[]): Promise<string> =>

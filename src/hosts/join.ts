@@ -1,3 +1,4 @@
+// `kubeadm init` and `kubeadm join`. Each writes a marker when it has ended well; without it, the next try starts clean.
 import { parseVersion } from '../model/versions.js';
 import { apiUrl, type KubeadmNode, renderJoinConfig, renderKubeconfig } from '../render/kubeadm.js';
 import { type Code, emit, sh } from '../render/shell.js';
