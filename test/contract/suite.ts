@@ -227,6 +227,14 @@ export const CONTRACT: Record<string, (world: World) => Promise<void>> = {
     await refused(deleteCredential(limited, made.id), 403);
     await assert.rejects(world.logIn(settingsWith(world.settings, { ...made, secret: 'wrong' })), { code: 'auth' });
     await deleteCredential(cloud, made.id);
-    await assert.rejects(listCredentials(limited), { code: 'auth' });
+    await assert.rejects(world.logIn(settingsWith(world.settings, made)), { code: 'auth' });
+    // A Keystone worker checks a token against what its last request cached, so each may honour it once more.
+    const refusal = await world.run.until({ what: 'the token to be refused', seconds: 5 }, () =>
+      listCredentials(limited).then(
+        () => undefined,
+        (error) => error,
+      ),
+    );
+    assert.equal(refusal.code, 'auth');
   },
 };
