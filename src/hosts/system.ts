@@ -1,6 +1,7 @@
 // What a machine is, and whether it can be a node.
 import { z } from 'zod';
 import type { Architecture } from '../model/downloads.js';
+import { SYSTEM_TITLES, SYSTEMS } from '../model/systems.js';
 import { CGROUP_V2_MINOR, parseVersion } from '../model/versions.js';
 import { sh } from '../render/shell.js';
 import type { Host } from './host.js';
@@ -23,7 +24,6 @@ const factsSchema = z.object({
 
 export type SystemFacts = z.output<typeof factsSchema>;
 
-const SYSTEMS = ['debian 12', 'debian 13', 'ubuntu 22.04', 'ubuntu 24.04'];
 const ARCHITECTURES = new Map<string, Architecture>([
   ['x86_64', 'amd64'],
   ['aarch64', 'arm64'],
@@ -49,9 +49,10 @@ export function architectureOf(facts: SystemFacts): Architecture {
 
 /** Each completes a sentence that starts with the host's name. */
 export function systemProblems(facts: SystemFacts): string[] {
-  const system = `${facts.distribution} ${facts.release}`;
+  const { distribution, release } = facts;
+  const isSupported = SYSTEMS.some((system) => system.distribution === distribution && system.release === release);
   return [
-    !SYSTEMS.includes(system) && `runs ${system}, and only Debian 12 and 13 and Ubuntu 22.04 and 24.04 are supported`,
+    !isSupported && `runs ${distribution} ${release}, and a node needs ${SYSTEM_TITLES}`,
     !ARCHITECTURES.has(facts.architecture) && `is ${facts.architecture}, and only x86_64 and aarch64 are supported`,
   ].filter((problem) => problem !== false);
 }

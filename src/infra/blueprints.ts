@@ -2,13 +2,13 @@
 import { settle } from '../core/graph.js';
 import { CONTROLLER_MINIMUM, type Role } from '../model/roles.js';
 import type { Member } from '../model/state.js';
+import { mayBeSupported, SYSTEM_TITLES } from '../model/systems.js';
 import type { VolumeSpec } from '../spec/roles.js';
 import type { Flavor, Image } from './catalog.js';
 import type { Report } from './report.js';
 import type { Session } from './session.js';
 
 const DEFAULT_ROOT_GIB = 20;
-const SYSTEMS: Record<string, RegExp> = { debian: /^1[23](\.|$)/, ubuntu: /^2[24]\.?04/ };
 
 export interface Blueprint {
   image: Image;
@@ -24,10 +24,8 @@ function diskFor({ min_disk, size, virtual_size }: Image): number {
 /** An image that does not say what it holds passes here, and its system is checked at first contact. */
 function imageFault({ status, os_distro, os_version }: Image): string | undefined {
   if (status !== 'active') return `is ${status}, not active`;
-  if (!os_distro) return undefined;
-  const versions = SYSTEMS[os_distro.toLowerCase()];
-  if (versions && (!os_version || !/^\d/.test(os_version) || versions.test(os_version))) return undefined;
-  return `holds ${`${os_distro} ${os_version ?? ''}`.trim()}. Nodes run Debian 12 or 13, or Ubuntu 22.04 or 24.04`;
+  if (!os_distro || mayBeSupported(os_distro, os_version ?? '')) return undefined;
+  return `holds ${`${os_distro} ${os_version ?? ''}`.trim()}. Nodes run ${SYSTEM_TITLES}`;
 }
 
 function check(role: Role, { image, flavor, rootVolume }: Blueprint, path: (key: Key) => string, report: Report): void {

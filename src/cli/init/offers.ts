@@ -2,18 +2,12 @@
 
 import type { FlavorChoice, ImageChoice, Named } from '../../infra/choices.js';
 import { CONTROLLER_MINIMUM } from '../../model/roles.js';
+import { SYSTEMS } from '../../model/systems.js';
 import { gibibytes, plural } from '../view/text.js';
 import type { Offer } from './questions.js';
 
-const SYSTEMS: [string, RegExp][] = [
-  ['Ubuntu 24.04', /ubuntu.*24[._-]?04|\bnoble\b/i],
-  ['Debian 13', /debian\D*13(?!\d)|\btrixie\b/i],
-  ['Debian 12', /debian\D*12(?!\d)|\bbookworm\b/i],
-  ['Ubuntu 22.04', /ubuntu.*22[._-]?04|\bjammy\b/i],
-];
-
 function systemRank({ name, os_distro, os_version }: ImageChoice): number {
-  const rank = SYSTEMS.findIndex(([, pattern]) => pattern.test(`${os_distro} ${os_version}`) || pattern.test(name));
+  const rank = SYSTEMS.findIndex(({ mention }) => mention.test(`${os_distro} ${os_version}`) || mention.test(name));
   return rank < 0 ? SYSTEMS.length : rank;
 }
 
@@ -29,7 +23,7 @@ export function offerOf<T extends Named>(value: T, hint?: string): Offer<T> {
 export function imageOffers(images: ImageChoice[]): Offer<ImageChoice>[] {
   return images
     .toSorted((a, b) => systemRank(a) - systemRank(b) || a.name.length - b.name.length || a.name.localeCompare(b.name))
-    .map((image) => offerOf(image, SYSTEMS[systemRank(image)]?.[0] ?? 'not known to be a supported system'));
+    .map((image) => offerOf(image, SYSTEMS[systemRank(image)]?.title ?? 'not known to be a supported system'));
 }
 
 export function flavorOffers(flavors: FlavorChoice[], image: ImageChoice): Offer<FlavorChoice>[] {

@@ -69,7 +69,7 @@ async function deploy(work: AddonWork, login: Login | undefined, { force }: Forc
 }
 
 function awaitLoginUsers(work: AddonWork): Promise<void> {
-  return work.run.task('Wait for the cloud provider to take up the credential', undefined, () =>
+  return work.run.task('wait for the cloud provider to take up the credential', undefined, () =>
     awaitRollouts(work.controller, SYSTEM, builtInsOf(work).loginUsers),
   );
 }
@@ -89,7 +89,7 @@ export async function applyBuiltIns(work: AddonWork, options: Force = {}): Promi
   }
   const stored = await storedLogin(work);
   const reusable = stored?.entry === spec.cloudProvider.credential ? stored : undefined;
-  const login = reusable ?? (await run.task("Get the cluster's cloud credential", undefined, () => newLogin(work)));
+  const login = reusable ?? (await run.task("get the cluster's cloud credential", undefined, () => newLogin(work)));
   await deploy(work, login, options);
 
   const noted = readCredentialNote(record);
@@ -117,7 +117,7 @@ export async function rotateClusterCredential(work: AddonWork): Promise<void> {
       hint: 'Run `overkube apply` first, so that a rotation changes nothing but the credential.',
     });
   }
-  const login = await run.task('Get a new cloud credential', undefined, () => newLogin(work));
+  const login = await run.task('get a new cloud credential', undefined, () => newLogin(work));
   if (login.id === readCredentialNote(record)?.id) {
     run.warn(`The entry ${login.entry} of clouds.yaml still holds ${login.id}. To rotate, put a new credential there.`);
   }
@@ -128,5 +128,5 @@ export async function rotateClusterCredential(work: AddonWork): Promise<void> {
       hint: 'Run `overkube credential rotate` again.',
     });
   }
-  await run.task('Delete the old credential', undefined, () => settleOn(work, login));
+  await run.task('delete the old credential', undefined, () => settleOn(work, login));
 }

@@ -81,7 +81,7 @@ export class AddonShelf {
     for (const entry of leaving.toReversed()) await this.remove(entry, [...claims.values()]);
     for (const addon of changed) {
       const before = this.installed.filter(stays).find(({ name }) => name === addon.name);
-      await this.work.run.task(`Apply add-on ${addon.name}`, undefined, () => this.apply(addon, before, claims));
+      await this.work.run.task(`apply add-on ${addon.name}`, undefined, () => this.apply(addon, before, claims));
     }
   }
 
@@ -105,7 +105,7 @@ export class AddonShelf {
 
   private remove(entry: InventoryEntry, claims: InventoryEntry[]): Promise<void> {
     const { run, spec, controller } = this.work;
-    return run.task(`Remove add-on ${entry.name}`, undefined, async () => {
+    return run.task(`remove add-on ${entry.name}`, undefined, async () => {
       await writeInventory(controller, this.shelf, { ...entry, digest: undefined });
       if (entry.release) await uninstallChart(controller, spec, entry.name, entry.release);
       await deleteObjects(controller, entry.name, unclaimed(entry.objects, claims));
