@@ -1,7 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { OverkubeError } from '../../src/core/errors.js';
 import { Run } from '../../src/core/run.js';
 import {
@@ -17,10 +14,8 @@ import { loadCloudSettings } from '../../src/openstack/settings.js';
 import { parseCloudConfig } from '../../src/render/cloud-config.js';
 import { specSchema } from '../../src/spec/schema.js';
 import { FakeCloud, PROJECT, TRUST_ID, USER } from '../fake-cloud/index.js';
+import { scratchFile } from '../scratch.js';
 import { fakeCluster } from './fake-controller.js';
-
-const directory = mkdtempSync(join(tmpdir(), 'overkube-credentials-'));
-afterAll(() => rmSync(directory, { recursive: true }));
 
 const CHANGED = { cloudProvider: { config: { LoadBalancer: { 'monitor-delay': '9s' } } } };
 
@@ -232,10 +227,8 @@ describe('an operator who may not create a credential', () => {
   const person = (fake) => ({ user_id: USER.id, password: fake.options.password });
 
   function entry(fake, auth) {
-    const path = join(mkdtempSync(join(directory, 'clouds-')), 'clouds.yaml');
     const type = auth.password ? 'password' : 'v3applicationcredential';
-    writeFileSync(
-      path,
+    const path = scratchFile(
       JSON.stringify({ clouds: { cluster: { auth_type: type, auth: { auth_url: fake.env.OS_AUTH_URL, ...auth } } } }),
     );
     return { env: { OS_CLIENT_CONFIG_FILE: path } };

@@ -1,8 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { digest } from '../../src/core/digest.js';
 import { OverkubeError } from '../../src/core/errors.js';
@@ -12,17 +10,10 @@ import { applyUserAddons, reviewAddons } from '../../src/lifecycle/addons/index.
 import { addonChanges, addonsNote, builtInNote, credentialNote } from '../../src/lifecycle/addons/notes.js';
 import { BUILT_INS } from '../../src/render/addons/index.js';
 import { specSchema } from '../../src/spec/schema.js';
+import { scratchFile, scratchFolder } from '../scratch.js';
 import { fakeCluster } from './fake-controller.js';
 
-const directory = mkdtempSync(join(tmpdir(), 'overkube-addons-'));
-afterAll(() => rmSync(directory, { recursive: true }));
-
-let files = 0;
-function saved(content, extension = 'yaml') {
-  const path = join(directory, `${files++}.${extension}`);
-  writeFileSync(path, content);
-  return path;
-}
+const saved = (content, extension = 'yaml') => scratchFile(content, `file.${extension}`);
 
 const object = (kind, name, apiVersion = 'v1') =>
   `---\napiVersion: ${apiVersion}\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;
@@ -153,11 +144,11 @@ test('cut off at any step, going on or going back leaves exactly what the file s
 
 test('every unreadable add-on is reported at once, without its content', async () => {
   const { problems } = await operate().review(
-    { name: 'missing', manifest: join(directory, 'none.yaml') },
+    { name: 'missing', manifest: join(scratchFolder(), 'none.yaml') },
     manifest('empty', '# nothing\n'),
     manifest('broken', `${map('a')}data: {password: "hidden\n`),
     manifest('nameless', `${map('a')}---\nkind: Secret\n`),
-    { name: 'folder', manifest: directory },
+    { name: 'folder', manifest: scratchFolder() },
     { name: 'bare', chart: 'nginx' },
   );
   const reasons = [
@@ -189,7 +180,7 @@ test('the notes fill five tags at most, whatever the add-ons and the owner', () 
       };
       expect(editRecord([], noteEntries(notes)).add.length).toBeLessThanOrEqual(5);
     }),
-    { seed: 1, numRuns: 50 },
+    { numRuns: 50 },
   );
 });
 
@@ -202,7 +193,7 @@ test('a plan is empty exactly when the add-ons are the same', () => {
       if (addons.length === 0) return;
       expect(addonChanges(note, addons.toSpliced(at % addons.length, 1))).not.toEqual([]);
     }),
-    { seed: 1, numRuns: 50 },
+    { numRuns: 50 },
   );
 });
 

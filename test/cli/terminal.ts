@@ -1,19 +1,14 @@
 // Runs the command line in this process, in a directory of its own, on streams that may pose as a terminal.
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { PassThrough, Writable } from 'node:stream';
 import { onTestFinished } from 'vitest';
 import { runCli } from '../../src/cli/run.js';
+import { scratchFolder } from '../scratch.js';
 
 export function enterDirectory() {
   const before = process.cwd();
-  const directory = realpathSync(mkdtempSync(join(tmpdir(), 'overkube-cli-')));
+  const directory = scratchFolder();
   process.chdir(directory);
-  onTestFinished(() => {
-    process.chdir(before);
-    rmSync(directory, { recursive: true, force: true });
-  });
+  onTestFinished(() => process.chdir(before));
   return directory;
 }
 

@@ -1,7 +1,6 @@
 // Hosts that are directories. The scripts for the record, the lock and the mark run in a real bash; nothing else does.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { OverkubeError } from '../../src/core/errors.js';
@@ -13,6 +12,7 @@ import { existingSite } from '../../src/infra/existing/site.js';
 import { membersOf } from '../../src/model/members.js';
 import { specSchema } from '../../src/spec/schema.js';
 import { FakeCloud } from '../fake-cloud/index.js';
+import { scratchFolder } from '../scratch.js';
 
 const OWN_STEPS = /^\w+ the (record|lock|mark)$|^mark the host$/;
 const SYSTEM = {
@@ -37,15 +37,11 @@ export const controller = (n, more = {}) => ({
 export const worker = (n, more = {}) => controller(n, { role: 'Compute', ...more });
 
 export class World {
-  readonly root = mkdtempSync(join(tmpdir(), 'overkube-hosts-'));
+  readonly root = scratchFolder();
   readonly cloud = new FakeCloud();
   readonly clock = this.cloud.clock;
   readonly steps = [];
   readonly #hosts = new Map();
-
-  constructor() {
-    onTestFinished(() => rmSync(this.root, { recursive: true }));
-  }
 
   /** The machine at 192.0.2.N, to be looked at or changed. */
   host(n) {

@@ -3,7 +3,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readBackup } from '../../src/input/backup.js';
 import { archiveOf, backupFiles } from '../fake-hosts/kubeadm-steps.js';
-import { scratchFile } from './support.js';
+import { scratchFile } from '../scratch.js';
 
 const MANIFEST = {
   createdAt: '2026-12-01T10:00:00Z',

@@ -9,7 +9,7 @@ import { download } from '../../src/hosts/download.js';
 import { FILE_FUNCTIONS, file } from '../../src/hosts/files.js';
 import { changingScript, readingScript } from '../../src/hosts/script.js';
 import { type Code, emit, quote, sh } from '../../src/render/shell.js';
-import { scratchFolder } from './support.js';
+import { scratchFolder } from '../scratch.js';
 
 /** The paths that only root may use are moved into the folder. */
 function bash(folder: string, script: string) {

@@ -13,7 +13,7 @@ import { knownHostKeys } from '../../src/hosts/known-hosts.js';
 import { sh } from '../../src/render/shell.js';
 import { specSchema } from '../../src/spec/schema.js';
 import { VirtualClock } from '../fake-cloud/clock.js';
-import { scratchFile, scratchFolder } from './support.js';
+import { scratchFile, scratchFolder } from '../scratch.js';
 
 const { Server, utils, AgentProtocol } = ssh2();
 const [operator, stranger] = [generateKey(), generateKey()];

@@ -1,25 +1,19 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { basename, join } from 'node:path';
 import { loadSpec } from '../../src/input/load.js';
 import { cloudConfig } from '../../src/lifecycle/cloud-config.js';
 import { membersOf } from '../../src/model/members.js';
 import { parseCloudConfig } from '../../src/render/cloud-config.js';
+import { scratchFolder } from '../scratch.js';
 
 /** Writes files that last for one test, and gives their paths. An array gets the names 1.yaml, 2.yaml and so on. */
 export function write(contents) {
-  const directory = realpathSync(mkdtempSync(join(tmpdir(), 'overkube-input-')));
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
   const named = Array.isArray(contents)
     ? contents.map((text, index) => [`${index + 1}.yaml`, text])
     : Object.entries(contents);
-  return named.map(([name, content]) => {
-    const path = join(directory, name);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
-    return path;
-  });
+  const saved = (content) =>
+    typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content);
+  const folder = scratchFolder(Object.fromEntries(named.map(([name, content]) => [name, saved(content)])));
+  return named.map(([name]) => join(folder, name));
 }
 
 export const load = (contents, options = {}) =>

@@ -1,8 +1,7 @@
 // Changing a cluster that runs.
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { backup } from '../../src/lifecycle/backup.js';
 import { renewCertificates } from '../../src/lifecycle/certs.js';
 import { destroy } from '../../src/lifecycle/destroy.js';
@@ -10,6 +9,7 @@ import { nodeEdit } from '../../src/lifecycle/node-edit.js';
 import { restore } from '../../src/lifecycle/restore.js';
 import { status } from '../../src/lifecycle/status.js';
 import { YEAR } from '../fake-hosts/world.js';
+import { scratchFolder } from '../scratch.js';
 import {
   cluster,
   deleteServer,
@@ -227,8 +227,7 @@ test('deletionProtection holds even for a file that lacks it, until that file is
 describe('a backup', () => {
   async function backedUp() {
     const hosts = await cluster(1, 1);
-    const path = join(mkdtempSync(join(tmpdir(), 'overkube-backup-')), 'demo.tar.gz');
-    onTestFinished(() => rmSync(dirname(path), { recursive: true }));
+    const path = join(scratchFolder(), 'demo.tar.gz');
     hosts.state.cluster.objects.set('Secret default/precious', { kind: 'Secret', metadata: {} });
     await backup(file(1, 1), path, hosts.runOptions());
     return { hosts, path };

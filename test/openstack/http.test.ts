@@ -9,10 +9,11 @@ import { Run } from '../../src/core/run.js';
 import { connect } from '../../src/openstack/cloud.js';
 import { HttpTransport } from '../../src/openstack/http.js';
 import { FakeCloud, VirtualClock } from '../fake-cloud/index.js';
-import { addNetwork, directoryWith, failureOf, inTurn, listNetworks, settingsOf } from './support.js';
+import { scratchFolder } from '../scratch.js';
+import { addNetwork, failureOf, inTurn, listNetworks, settingsOf } from './support.js';
 
 function selfSigned(address = '127.0.0.1') {
-  const directory = directoryWith();
+  const directory = scratchFolder();
   const [certPath, keyPath] = [join(directory, 'cert.pem'), join(directory, 'key.pem')];
   const options = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:${address}`;
   execFileSync('openssl', [...options.split(' '), '-out', certPath, '-keyout', keyPath], { stdio: 'ignore' });

@@ -5,7 +5,8 @@ import { Run } from '../../src/core/run.js';
 import { connect } from '../../src/openstack/cloud.js';
 import { createCredential, listCredentials } from '../../src/openstack/credentials.js';
 import { FakeCloud, PROJECT, TRUST_ID, USER } from '../fake-cloud/index.js';
-import { directoryWith, failureOf, inTurn, listNetworks, logins, settingsOf } from './support.js';
+import { scratchFolder } from '../scratch.js';
+import { failureOf, inTurn, listNetworks, logins, settingsOf } from './support.js';
 
 const logIn = async (fake, env, onEvent?) =>
   connect(new Run({ ...fake.runOptions(), onEvent }), await settingsOf(env), fake.transport);
@@ -17,7 +18,7 @@ describe('logging in', () => {
     const auth = `auth_url: '${fake.env.OS_AUTH_URL}', username: alice, project_name: demo`;
     const file = `clouds: {a: {auth: {${auth}, password: '${password.replaceAll("'", "''")}'}}}`;
     const events = [];
-    for (const env of [fake.env, { OS_CLIENT_CONFIG_FILE: join(directoryWith({ file }), 'file') }]) {
+    for (const env of [fake.env, { OS_CLIENT_CONFIG_FILE: join(scratchFolder({ file }), 'file') }]) {
       await listNetworks(await logIn(fake, env, (event) => events.push(event.message)));
     }
     expect(logins(fake).map(({ body }) => body.auth.identity.password.user.password)).toEqual([password, password]);

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cloudNames, loadCloudSettings } from '../../src/openstack/settings.js';
 import { specSchema } from '../../src/spec/schema.js';
-import { directoryWith, failureOf, settingsOf } from './support.js';
+import { scratchFolder } from '../scratch.js';
+import { failureOf, settingsOf } from './support.js';
 
 const entry = (name, more = '', password = 'secret') => `
   ${name}:
@@ -14,7 +15,7 @@ const entry = (name, more = '', password = 'secret') => `
     ${more}`;
 const clouds = (...entries) => `clouds:${entries.join('')}\n`;
 const home = (files) => ({
-  HOME: directoryWith(
+  HOME: scratchFolder(
     Object.fromEntries(Object.entries(files).map(([name, text]) => [`.config/openstack/${name}`, text])),
   ),
 });
