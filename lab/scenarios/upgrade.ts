@@ -1,31 +1,24 @@
 // Kubernetes 1.33 becomes 1.34 in place, while a Service keeps answering.
 import assert from 'node:assert/strict';
-import { assertReady, Cluster, check, KUBERNETES, kubeNodes, scenario, startTraffic } from './support/index.js';
+import {
+  assertReady,
+  assertVersion,
+  Cluster,
+  check,
+  KUBERNETES,
+  OLDER,
+  scenario,
+  startTraffic,
+} from './support/index.js';
 
-const OLDER = '1.33.4';
-
-async function assertVersion(cluster: Cluster, version: string): Promise<void> {
-  await assertReady(cluster, 'controller-0', 'novacompute-0', 'novacompute-1');
-  const kubelets = (await kubeNodes(cluster)).map(({ status }) => status.nodeInfo.kubeletVersion);
-  assert.deepEqual(new Set(kubelets), new Set([`v${version}`]));
-  assert.equal(JSON.parse(await cluster.kubectl(['get', '--raw', '/version'])).gitVersion, `v${version}`);
-  const images = await cluster.kubectl([
-    '-n',
-    'kube-system',
-    'get',
-    'pods',
-    '-o',
-    'jsonpath={..spec.containers[*].image}',
-  ]);
-  const tags = [...images.matchAll(/\/kube-[\w-]+:v(\S+)/g)].map(([, tag]) => tag);
-  assert.deepEqual(new Set(tags), new Set([version]));
-}
+const ALL = ['controller-0', 'novacompute-0', 'novacompute-1'];
 
 await scenario('upgrade', async () => {
   const cluster = await Cluster.prepare('upgrade', { kubernetes: OLDER, roles: { Compute: { count: 2 } } });
 
   await check(`apply builds one controller and two workers at ${OLDER}`, async () => {
     await cluster.apply();
+    await assertReady(cluster, ...ALL);
     await assertVersion(cluster, OLDER);
   });
   const nodes = await cluster.nodes();
@@ -37,6 +30,7 @@ await scenario('upgrade', async () => {
   await check(`a new value upgrades every part to ${KUBERNETES}, on the same servers`, async () => {
     await controller.exec('touch /var/tmp/before-upgrade');
     await cluster.apply({ kubernetes: KUBERNETES });
+    await assertReady(cluster, ...ALL);
     await assertVersion(cluster, KUBERNETES);
     const ids = ({ all }: typeof nodes): string[] => all.map(({ serverId }) => serverId);
     assert.deepEqual(ids(await cluster.nodes()), ids(nodes));

@@ -12,6 +12,8 @@ import { cleanUp, log, temporaryDirectory } from './scenario.js';
 
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
 export const KUBERNETES = '1.34.3';
+/** Where upgrades start. */
+export const OLDER = '1.33.4';
 /** For scenarios that make many nodes and no claims: Cinder CSI's images are a good part of each node's cost. */
 export const WITHOUT_CSI = { cloudProvider: { storage: { enabled: false } } };
 

@@ -33,6 +33,17 @@ export async function assertReady(cluster: Cluster, ...shortNames: string[]): Pr
   assert.deepEqual(found.sort(), shortNames.map((name) => `${cluster.name}-${name}`).sort());
 }
 
+/** Every kubelet, the API and the images of Kubernetes' own pods have this version. */
+export async function assertVersion(cluster: Cluster, version: string): Promise<void> {
+  const kubelets = (await kubeNodes(cluster)).map(({ status }) => status.nodeInfo.kubeletVersion);
+  assert.deepEqual(new Set(kubelets), new Set([`v${version}`]));
+  assert.equal(JSON.parse(await cluster.kubectl(['get', '--raw', '/version'])).gitVersion, `v${version}`);
+  const format = 'jsonpath={..spec.containers[*].image}';
+  const images = await cluster.kubectl(['-n', 'kube-system', 'get', 'pods', '-o', format]);
+  const tags = [...images.matchAll(/\/kube-[\w-]+:v(\S+)/g)].map(([, tag]) => tag);
+  assert.deepEqual(new Set(tags), new Set([version]));
+}
+
 /** Runs the etcdctl of a controller's etcd pod. */
 export function etcdctl(cluster: Cluster, hostname: string, ...args: string[]): Promise<string> {
   const pki = '/etc/kubernetes/pki/etcd';
