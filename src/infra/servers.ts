@@ -13,6 +13,7 @@ import { Watcher } from './watcher.js';
 
 const BOOT_SECONDS = 1800;
 const DELETE_SECONDS = 900;
+const DELETE_LOOK_SECONDS = 60;
 const USER_DATA_LIMIT = 65_535;
 
 export interface Boot {
@@ -31,6 +32,10 @@ function startFrom({ blueprint, rootVolumeId }: Boot): object {
   return { block_device_mapping_v2: [{ uuid: rootVolumeId, ...device }] };
 }
 
+function faultOf({ fault }: Server): string {
+  return fault?.message.trim() || 'Nova gives no reason';
+}
+
 export class Servers {
   readonly #session: Session;
   readonly #building: Watcher;
@@ -40,7 +45,7 @@ export class Servers {
   constructor(session: Session) {
     this.#session = session;
     this.#building = new Watcher(session.run, () => this.#list('BUILD'));
-    this.#present = new Watcher(session.run, () => this.#list());
+    this.#present = new Watcher(session.run, () => this.#list(), DELETE_LOOK_SECONDS);
   }
 
   /** Returns when the server is active. */
@@ -103,7 +108,12 @@ export class Servers {
     if (!(await whileBusy(run, 60, () => cloud.compute.delete(['servers', id])))) return;
     const hint = "Run the same command again. If the server stays, tell the cloud's operator.";
     const wait = { what: `server ${name} (${id}) to be deleted`, seconds: DELETE_SECONDS, hint };
-    await this.#present.until(id, wait, async () => !(await findServer(cloud, id)));
+    await this.#present.until(id, wait, async () => {
+      const server = await findServer(cloud, id);
+      // Nova has given up when it clears the task, and does not try again by itself.
+      if (server?.status !== 'ERROR' || server['OS-EXT-STS:task_state']) return !server;
+      throw new OverkubeError('cloud', `Nova could not delete server ${name} (${id}): ${faultOf(server)}`, { hint });
+    });
   }
 
   async annotate(id: string, edits: NoteEdits): Promise<void> {
@@ -142,7 +152,7 @@ export class Servers {
       const server = await findServer(this.#session.cloud, id);
       wait.what = `server ${name} (${id}), which is still ${server?.status}`;
       if (server && server.status !== 'ERROR') return stateOf(server) === 'active' && server;
-      const fate = server ? `is in ERROR: ${server.fault?.message || 'Nova gives no reason'}` : 'was deleted';
+      const fate = server ? `is in ERROR: ${faultOf(server)}` : 'was deleted';
       throw new OverkubeError('cloud', `Server ${name} (${id}) ${fate}`, {
         hint: 'Mend the cause if it is yours to mend, and run the same command again: it replaces the server.',
       });

@@ -12,25 +12,32 @@ type ListBusy = (waiting: number) => Promise<{ id: string }[]>;
 export class Watcher {
   readonly #run: Run;
   readonly #listBusy: ListBusy;
+  readonly #trustSeconds: number;
   #waiting = 0;
   #pause = SHORTEST_PAUSE;
   #poll: Promise<Set<string>> | undefined;
 
-  constructor(run: Run, listBusy: ListBusy) {
+  /** `trustSeconds` is for a list that cannot tell busy from failed: a busy resource is looked at that often. */
+  constructor(run: Run, listBusy: ListBusy, trustSeconds = Number.POSITIVE_INFINITY) {
     this.#run = run;
     this.#listBusy = listBusy;
+    this.#trustSeconds = trustSeconds;
   }
 
   /** `look` has the last word, and runs when the resource is not among the busy ones. */
   async until<T>(id: string, wait: Wait, look: () => Promise<T | undefined | false>): Promise<T> {
-    const deadline = this.#run.clock.now() + wait.seconds * 1000;
+    const { clock } = this.#run;
+    let looked = clock.now();
+    const deadline = looked + wait.seconds * 1000;
     if (this.#waiting++ === 0) this.#pause = SHORTEST_PAUSE;
     try {
       for (;;) {
         this.#poll ??= this.#nextPoll();
         const busy = await this.#poll;
-        const late = this.#run.clock.now() >= deadline;
-        const found = busy.has(id) && !late ? undefined : await look();
+        const late = clock.now() >= deadline;
+        if (busy.has(id) && !late && clock.now() - looked < this.#trustSeconds * 1000) continue;
+        looked = clock.now();
+        const found = await look();
         if (found !== undefined && found !== false) return found;
         if (late)
           throw new OverkubeError('timeout', `Timed out after ${wait.seconds} s waiting for ${wait.what}.`, wait);

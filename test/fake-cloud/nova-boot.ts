@@ -142,6 +142,10 @@ export function boot(context) {
   return new Reply(202, { server: { id: server.id, links: [], adminPass: 'generated' } });
 }
 
+function fail(context, server, message) {
+  Object.assign(server, { status: 'ERROR', task: null, fault: { code: 500, message, created: timestamp(context) } });
+}
+
 function serverPlaced(context, server) {
   if (server.task === 'deleting') return;
   const ports = server.askedPorts.map((id) => context.state.ports.get(id));
@@ -150,10 +154,7 @@ function serverPlaced(context, server) {
     (ports.some((port) => !port || port.device_id) &&
       `Build of instance ${server.id} aborted: Failed to allocate the network(s).`) ||
     context.options.serverFault(server);
-  if (message) {
-    Object.assign(server, { status: 'ERROR', task: null, fault: { code: 500, message, created: timestamp(context) } });
-    return;
-  }
+  if (message) return fail(context, server, message);
   const made = server.askedNetworks.map((network_id) => addPort(context, { network_id }));
   server.ownPorts = made.map(({ id }) => id);
   for (const port of [...ports, ...made]) {
@@ -163,6 +164,8 @@ function serverPlaced(context, server) {
 
 function serverGone(context, server) {
   const { state } = context;
+  const message = context.options.deleteFault(server);
+  if (message) return fail(context, server, message);
   for (const id of server.ownPorts) removePort(context, id);
   for (const port of all(context, 'ports').filter(({ device_id }) => device_id === server.id)) {
     Object.assign(port, { device_id: '', device_owner: '', status: 'DOWN' });

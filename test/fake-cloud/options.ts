@@ -41,6 +41,8 @@ export const DEFAULTS = {
   consoleLog: '[    0.000000] Linux version 6.1.0\n',
   /** Nova's reason for ending this server in ERROR, if it should. */
   serverFault: (_server): string | undefined => undefined,
+  /** Nova's reason for giving up on deleting this server, if it should. */
+  deleteFault: (_server): string | undefined => undefined,
   /** The status in which a pending change leaves this balancer. */
   balancerOutcome: (_balancer): string => 'ACTIVE',
   editCatalog: (catalog) => catalog,

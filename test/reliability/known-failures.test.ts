@@ -55,6 +55,30 @@ test.each([
   expect(message).toMatch(new RegExp(`${rows(fake, 'loadbalancers')[0].id}.* ${status}`));
 });
 
+test('a deletion that Nova gives up on fails with its reason, long before the limit, and the next run finishes', async () => {
+  const fake = new FakeCloud({ deleteFault: ({ name }) => (name === 'demo-controller-0' ? 'disk busy' : undefined) });
+  const before = fake.inventory();
+  await up(fake);
+  const started = fake.clock.now();
+  await expect(down(fake)).rejects.toMatchObject({
+    code: 'cloud',
+    message: expect.stringMatching(/could not delete server demo-controller-0 .*: disk busy/),
+  });
+  expect(fake.clock.now() - started).toBeLessThan(120_000);
+  const mended = fake.clone({ deleteFault: () => undefined });
+  await down(mended);
+  expect(mended.inventory()).toEqual(before);
+});
+
+test('a server in ERROR that is slow to go is waited for', async () => {
+  const fake = new FakeCloud({ serverFault: () => 'No valid host' });
+  const before = fake.inventory();
+  await expect(up(fake)).rejects.toThrow();
+  const slow = fake.clone({ pendingSeconds: 200 });
+  await down(slow);
+  expect(slow.inventory()).toEqual(before);
+});
+
 test('when quota runs out halfway, a later apply succeeds and so does a destroy (F9)', async () => {
   const fake = new FakeCloud();
   const before = fake.inventory();
