@@ -32,6 +32,8 @@ reap_cgroups() {
     [[ $group == /sys/fs/cgroup/*/oknode-* && -d $group ]] || continue
     pids=$(find "$group" -name cgroup.procs -exec cat {} + 2>/dev/null) || true
     xargs -r kill -KILL <<<"$pids" 2>/dev/null || true
+    # runc freezes a container while it sets it up, and a frozen process does not die.
+    find "$group" -name freezer.state -exec tee {} + <<<THAWED >/dev/null 2>&1 || true
     find "$group" -depth -type d -delete 2>/dev/null || left=1
   done <"$1"
   return $left
