@@ -38,6 +38,8 @@ export interface Execution {
   outOfService: Set<string>;
   /** By machine id. */
   setups: Map<string, NodeSetup>;
+  /** By machine id, for those that have downloaded what they need: whether it takes a drain. */
+  downloaded: Map<string, boolean>;
   warnOnce(code: string, message: string, repeated?: boolean): void;
 }
 
@@ -67,6 +69,7 @@ export function startExecution(
     joinInTurn: pLimit(JOINS_AT_ONCE),
     outOfService: new Set(),
     setups: new Map(),
+    downloaded: new Map(),
     warnOnce(code, message, repeated) {
       if (!warned.has(message)) run.emit({ type: 'warning', code, message, repeated });
       warned.add(message);

@@ -17,12 +17,13 @@ import { finish } from './finish.js';
 import { runActions } from './graph.js';
 import { createMachine, reviveMachine, startMachine } from './nodes/boot.js';
 import { configure, reconfigure, upgrade } from './nodes/change.js';
+import { avoid } from './nodes/drain.js';
 import { compact, defragment, disarm, raiseQuota } from './nodes/etcd.js';
 import { foundCluster, joinCluster } from './nodes/join.js';
 import { forgetStaleNode, removeStaleMember } from './nodes/membership.js';
 import { prepareNode, pullAhead } from './nodes/prepare.js';
 import { awaitKubeProxy, awaitReady } from './nodes/readiness.js';
-import { refresh } from './nodes/refresh/refresh.js';
+import { download, refresh } from './nodes/refresh/refresh.js';
 import { deleteMachine, fence, leaveCluster } from './nodes/remove.js';
 import { drainAndReboot } from './nodes/restart.js';
 import { proveBackup, reconnectWorkers, resetNode, saveEtcd } from './nodes/restore.js';
@@ -46,6 +47,8 @@ const NODE_HANDLERS: Handlers<Exclude<NodeAction, Sweep>, Execution> = {
   'node.init': (execution, { data }) => foundCluster(execution, data.member, data.backup),
   'node.join': (execution, { data }) => execution.joinInTurn(joinCluster, execution, data),
   'node.configure': (execution, { data }) => configure(execution, data),
+  'node.download': async (execution, { data }) => void (await execution.installInTurn(download, execution, data)),
+  'nodes.avoid': (execution, { data }) => avoid(execution, data),
   'node.refresh': (execution, { data }) => refresh(execution, data),
   'node.reboot': (execution, { data }) => drainAndReboot(execution, data.node, data.allowance),
   'node.leave': (execution, { data }) => leaveCluster(execution, data.node, data.allowance),

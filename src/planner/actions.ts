@@ -50,7 +50,10 @@ interface Data {
   'node.init': { member: Member; backup: ArchiveSource | undefined };
   'node.join': Member;
   'node.configure': { member: Member; files: boolean; hasNode: boolean };
+  'node.download': Refresh;
   'node.refresh': Refresh;
+  /** The keys of the nodes that the roll will drain. */
+  'nodes.avoid': string[];
   'node.reboot': { node: string; allowance: number };
   'node.leave': { node: string; allowance: number | undefined };
   'node.fence': { node: string };

@@ -15,7 +15,7 @@ import {
 import { type Machine, nodeKey } from '../model/state.js';
 import type { ArchiveSource } from '../node/backup/archive.js';
 import type { Desired, Turn } from '../providers/provider.js';
-import { ADDONS, API, action, NODES_JOINED } from './actions.js';
+import { ADDONS, API, action, NODES_JOINED, type Refresh } from './actions.js';
 import { describeSchedule } from './describe.js';
 import { holdsEtcd } from './refusals.js';
 import { allowances } from './roll.js';
@@ -158,10 +158,10 @@ class Sequence {
     this.deleting.push({ node, machine, phase: this.#phases, turn });
   }
 
-  #change({ kind, machine, member, fields, files = [], reboot }: ChangeStep, turn: Turn): Action {
+  #change(step: ChangeStep, turn: Turn): Action {
+    const { kind, machine, member, files = [], reboot } = step;
     const node = nodeKey(machine);
     const { cluster } = this.situation;
-    const has = (field: string): boolean => fields.some(({ name }) => name === field);
     this.changing.push(machine);
     switch (kind) {
       case 'start':
@@ -177,15 +177,30 @@ class Sequence {
         return action(`control-plane.${kind}`, node, member, turn);
       case 'refresh': {
         if (reboot) return action('node.reboot', node, { node, allowance: this.#allowanceOf(machine) }, turn);
-        const [upgrade, update] = [has('kubernetes'), has('updateIdentifier')];
-        return action(
-          'node.refresh',
-          node,
-          { member, upgrade, update, runtime: has('runtime'), allowance: this.#allowanceOf(machine) },
-          turn,
-        );
+        return action('node.refresh', node, this.#refreshOf(step), turn);
       }
     }
+  }
+
+  #refreshOf({ machine, member, fields }: ChangeStep): Refresh {
+    const has = (field: string): boolean => fields.some(({ name }) => name === field);
+    const [upgrade, update, runtime] = [has('kubernetes'), has('updateIdentifier'), has('runtime')];
+    return { member, upgrade, update, runtime, allowance: this.#allowanceOf(machine) };
+  }
+
+  /** All nodes download at once, and then the scheduler is told which of them are to be drained. */
+  prepareRoll(steps: Step[]): void {
+    const drained = steps.filter(
+      (step) => (step.kind === 'refresh' && !step.reboot) || (step.kind === 'remove' && 'id' in step.node),
+    );
+    if (drained.length < 2) return;
+    const keyOf = (step: Step): string => nodeKey(nodeOf(step));
+    this.phase(
+      drained.flatMap((step) =>
+        step.kind === 'refresh' ? action('node.download', keyOf(step), this.#refreshOf(step)) : [],
+      ),
+    );
+    this.phase([action('nodes.avoid', 'all', drained.map(keyOf))]);
   }
 }
 
@@ -247,6 +262,7 @@ export function nodeActions(situation: Situation, schedule: Schedule, extent: Ex
   if (later.length > 0) awaitReady(grow, awaited);
   const isUpgrade =
     steps.some(({ kind }) => kind === 'upgrade') || situation.record?.annotations.upgrading !== undefined;
+  if (extent.full) sequence.prepareRoll(roll.flat());
   if (later.length > 0 && isUpgrade) sequence.phase([action('kube-proxy.wait', 'all', undefined)]);
   for (const batch of later) {
     sequence.batch(batch);

@@ -115,6 +115,18 @@ function isComingUp({ cluster, scope }: Situation, machine: Machine): boolean {
   return scope?.has(nodeKey(machine)) !== false && nodeOfMachine(cluster, machine)?.alive === true;
 }
 
+/** A new kubelet pauses the API of a small control plane, and each later drain would wait for its clients. */
+function refreshBatches({ spec, members }: Situation, steps: ChangeStep[], outage: Outage): ChangeStep[][] {
+  const isSmall = members.filter(isController).length < 3;
+  const pauses = ({ machine, fields }: ChangeStep): boolean =>
+    isSmall &&
+    machine.controlPlane &&
+    !outage.down.has(nodeKey(machine)) &&
+    fields.some(({ name }) => name === 'kubernetes');
+  const others = steps.filter((step) => !pauses(step));
+  return [...inBatches(spec, others, outage), ...inBatches(spec, steps.filter(pauses), outage)];
+}
+
 interface Sorted {
   kept: Map<string, Placed>;
   /** Removals of machines that serve nobody, and of those that do. */
@@ -206,7 +218,7 @@ export function scheduleNodes(situation: Situation): NodeSchedule {
       ...controlPlane.filter(allowed).map((step) => [step]),
     ].filter((batch) => batch.length > 0),
     grow,
-    roll: [...roll, ...inBatches(spec, refreshes, outage)],
+    roll: [...roll, ...refreshBatches(situation, refreshes, outage)],
     kept: placed.map(({ machine }) => machine),
     down,
     awaited,

@@ -194,15 +194,42 @@ describe('a roll', () => {
     await expectSound(next, spec, 'c0 w0 w1 w2');
   });
 
-  test("after a sole controller's new kubelet, no drain starts before the API's clients are back", async () => {
+  test("after a sole controller's reboot, no drain starts before the API's clients are back", async () => {
     const hosts = await cluster(1, 1);
-    await up(hosts, file(1, 1, { kubernetes: '1.35.0' }));
-    expect(steps(hosts, /upgrade.kubelet|control-plane.(await|count)|drain/).slice(-5, -1)).toEqual([
-      'c0: upgrade/kubelet',
+    await up(hosts, file(1, 1, { updateIdentifier: 'one' }));
+    expect(steps(hosts, /system.reboot|control-plane.(await|count)|drain/).slice(-5, -1)).toEqual([
+      'c0: system/reboot',
       'c0: control-plane/await',
       'c0: control-plane/count-watchers',
       expect.stringMatching(/^c0: drain/),
     ]);
+  });
+
+  test('pods are steered away from the nodes that are still to be drained, and from no other', async () => {
+    const hosts = await cluster(1, 3);
+    hosts.machine('w1').isCurrent = true;
+    const avoided = () =>
+      [...hosts.state.cluster.nodes]
+        .filter(([, { taints }]) => taints.some(({ effect }) => effect === 'PreferNoSchedule'))
+        .map(([name]) => name);
+    const seen = [];
+    hosts.hook = ({ step, values }) => void (step === 'control-plane/drain' && seen.push([values.node_name, avoided()]));
+    await up(hosts, file(1, 3, { updateIdentifier: 'one' }));
+    expect(seen).toEqual([
+      ['c0', ['c0', 'w0', 'w2']],
+      ['w0', ['w0', 'w2']],
+      ['w2', ['w2']],
+    ]);
+    expect(avoided()).toEqual([]);
+  });
+
+  test('the taints of a roll that failed go with the next apply, also if the file was put back', async () => {
+    const hosts = await cluster(1, 2);
+    hosts.hook = ({ step }) => (step === 'system/update-packages' ? { stderr: 'broken' } : undefined);
+    await failure(up(hosts, file(1, 2, { updateIdentifier: 'one' })));
+    expect(hosts.state.cluster.nodes.get('w1').taints).toHaveLength(1);
+    await up(hosts, file(1, 2));
+    expect(hosts.state.cluster.nodes.get('w1').taints).toEqual([]);
   });
 
   test('an upgrade that is cut off cannot be turned back, and resumes after its one snapshot', async () => {
@@ -298,7 +325,7 @@ test("nodes on the distribution's runtime fetch upstream's, and switch one at a 
     if (step.includes('runtime')) drained.push([step, ...cordoned].join(' '));
   };
   await up(hosts, file(1, 2));
-  expect(drained).toEqual(['w0', 'w1'].flatMap((name) => ['upgrade/download-runtime', `upgrade/runtime ${name}`]));
+  expect(drained).toEqual([...Array(2).fill('upgrade/download-runtime'), 'upgrade/runtime w0', 'upgrade/runtime w1']);
   expect(serverIds(hosts)).toEqual(before);
   await expectSound(hosts, file(1, 2), 'c0 w0 w1');
 });

@@ -21,12 +21,18 @@ const sized = (controllers, workers, rest = {}) => ({
 const pair = (top = {}) => sized(1, 1, { top });
 
 describe('the order of a plan', () => {
-  test('an upgrade moves every control plane first, then kubelets: controllers singly, workers by maxUnavailable', () => {
+  test('an upgrade moves every control plane first, then kubelets: workers by maxUnavailable, controllers singly', () => {
     const file = sized(2, 3, { top: { kubernetes: '1.35.0', maxUnavailable: 2 } });
     expect(paperCluster(sized(2, 3)).plan(file).outline).toEqual([
-      ...['upgrade c0', 'upgrade c1', 'refresh c0', 'refresh c1'],
+      ...['upgrade c0', 'upgrade c1'],
       ...['refresh w0, refresh w1', 'refresh w2'],
+      ...['refresh c0', 'refresh c1'],
     ]);
+  });
+
+  test("with three controllers, whose new kubelets pause no API, theirs come before the workers'", () => {
+    const { outline } = paperCluster(sized(3, 1)).plan(sized(3, 1, { top: { kubernetes: '1.35.0' } }));
+    expect(outline.slice(3)).toEqual(['refresh c0', 'refresh c1', 'refresh c2', 'refresh w0']);
   });
 
   test('a new image replaces nodes in a roll, and each stand-in joins first and leaves before the next', () => {

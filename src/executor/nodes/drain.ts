@@ -1,18 +1,33 @@
 import { hasCode, OverkubeError } from '../../core/errors.js';
+import { settle } from '../../core/graph.js';
 import { whyItStays } from '../../model/kubernetes/budgets.js';
+import { avoidPatch, isAvoided } from '../../model/kubernetes/node-patch.js';
+import type { Machine } from '../../model/state.js';
 import { drainRound } from '../../node/kubeadm/drain.js';
 import { cordonPatch, findNode, isOurCordon, patchNode } from '../../node/kubernetes/nodes.js';
 import { listAttachedVolumes, listBudgets, listMovablePods } from '../../node/kubernetes/pods.js';
-import type { Execution } from '../context.js';
+import { type Execution, machineOf } from '../context.js';
 
 // Short rounds, so that a node which dies meanwhile is noticed.
 const ROUND_SECONDS = 30;
 const DETACH_SECONDS = 120;
 
-/** Lifts a cordon that a drain of ours set. */
+/** Moved pods then prefer the nodes that are done, and most move only once. */
+export async function avoid(execution: Execution, nodes: string[]): Promise<void> {
+  const due = nodes.map((key) => machineOf(execution, key)).filter(({ id }) => execution.downloaded.get(id) !== false);
+  const mark = ({ hostname }: Machine): Promise<void> =>
+    execution.controllers.kubernetes(async (api) => {
+      const node = await findNode(api, hostname);
+      if (node?.alive && !isAvoided(node)) await patchNode(api, hostname, avoidPatch(node, true));
+    });
+  if (due.length > 1) await settle(due.map((machine) => execution.joinInTurn(mark, machine)));
+}
+
+/** Takes back what a roll of ours set: its cordon, and the taint of `avoid`. */
 export async function uncordon({ controllers }: Execution, name: string): Promise<void> {
   await controllers.kubernetes(async (api) => {
     const node = await findNode(api, name);
+    if (node && isAvoided(node)) await patchNode(api, name, avoidPatch(node, false));
     if (node && isOurCordon(node)) await patchNode(api, name, cordonPatch(false));
   });
 }

@@ -7,6 +7,7 @@ export const MACHINE_ANNOTATION = 'overkube/machine';
 export const CORDON_ANNOTATION = 'overkube/cordoned';
 const LABELS_ANNOTATION = 'overkube/labels';
 const TAINTS_ANNOTATION = 'overkube/taints';
+const ROLL_TAINT = { key: 'overkube/drain-ahead', effect: 'PreferNoSchedule' };
 
 export interface NodeMarks {
   resourceVersion: string;
@@ -73,4 +74,14 @@ export function nodePatch(
     },
     spec: retaints ? { taints: [...node.taints.filter((taint) => !present.includes(taint)), ...wanted] } : {},
   };
+}
+
+/** Whether a roll has said that it will drain the node. */
+export function isAvoided({ taints }: NodeMarks): boolean {
+  return taints.some(({ key }) => key === ROLL_TAINT.key);
+}
+
+export function avoidPatch({ resourceVersion, taints }: NodeMarks, avoided: boolean): object {
+  const others = taints.filter(({ key }) => key !== ROLL_TAINT.key);
+  return { metadata: { resourceVersion }, spec: { taints: avoided ? [...others, ROLL_TAINT] : others } };
 }

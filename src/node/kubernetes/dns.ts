@@ -31,12 +31,15 @@ export function crowdedPod(all: DnsPod[], nodes: ClusterNode[]): DnsPod | undefi
   return staying.some(({ ready }) => ready) && nodes.some(hasRoom) ? leaving : undefined;
 }
 
-/** Its Deployment makes the successor, which prefers another node. */
-export async function spreadDns(api: Kubernetes): Promise<void> {
+export async function findCrowdedDns(api: Kubernetes): Promise<DnsPod | undefined> {
   const [pods, nodes] = await Promise.all([
     api.list(PODS, podSchema, { labelSelector: 'k8s-app=kube-dns' }),
     listNodes(api),
   ]);
-  const pod = crowdedPod(pods, nodes);
-  if (pod) await api.delete({ ...PODS, name: pod.name }, { uid: pod.uid });
+  return crowdedPod(pods, nodes);
+}
+
+/** Its Deployment makes the successor, which prefers another node. */
+export function moveDns(api: Kubernetes, { name, uid }: DnsPod): Promise<void> {
+  return api.delete({ ...PODS, name }, { uid });
 }

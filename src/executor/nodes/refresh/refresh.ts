@@ -48,18 +48,29 @@ async function wasLeftDrained({ controllers }: Execution, hostname: string): Pro
   return node !== undefined && isOurCordon(node);
 }
 
-export async function refresh(execution: Execution, work: Refresh): Promise<void> {
-  const { run, spec } = execution;
-  const { member, upgrade, update, runtime, allowance } = work;
+/** Gives whether what came needs a drain. */
+export async function download(execution: Execution, { member, upgrade, update, runtime }: Refresh): Promise<boolean> {
+  const { run, downloaded } = execution;
   const machine = machineOf(execution, member);
   const { hostname } = machine;
+  const known = downloaded.get(machine.id);
+  if (known !== undefined) return known;
   const host = execution.fleet.host(machine);
   const setup = await setupOf(execution, member);
   if (upgrade) await run.task('download-kubernetes', 'download Kubernetes', hostname, () => fetchVersion(host, setup));
   if (runtime)
     await run.task('download-runtime', 'download containerd and runc', hostname, () => fetchRuntime(host, setup));
-  const isDue = update && (await fetchUpdate(execution, machine));
-  if (upgrade || runtime || isDue || (await wasLeftDrained(execution, hostname))) {
+  const isDue = (update && (await fetchUpdate(execution, machine))) || upgrade || runtime;
+  downloaded.set(machine.id, isDue);
+  return isDue;
+}
+
+export async function refresh(execution: Execution, work: Refresh): Promise<void> {
+  const { run, spec } = execution;
+  const { member, update, allowance } = work;
+  const machine = machineOf(execution, member);
+  const { hostname } = machine;
+  if ((await download(execution, work)) || (await wasLeftDrained(execution, hostname))) {
     await whileUnavailable(execution, hostname, allowance, () => changeDrained(execution, work));
   } else {
     const message = 'Its packages are up to date, so it was not drained.';

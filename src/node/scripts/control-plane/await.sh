@@ -2,6 +2,11 @@ source ../lib/pods.sh
 
 renewed() { kube --namespace kube-system get lease kube-controller-manager -o 'jsonpath={.spec.renewTime}' || true; }
 leads() { renewed | grep -vxF "$before" >/dev/null; }
+# A leader renews every 2 s. So fresh a renewal needs no second, unless something here has started since.
+has_just_led() {
+  local age=$(($(date +%s) - $(date -d "${before:-@0}" +%s)))
+  [ "$age" -le 3 ] && has_run etcd 5 && has_run kube-apiserver 5 && has_run kube-controller 5
+}
 
 # A kubelet of a new minor makes the static pods again, within 20 s of its start. Its age serves where the file's
 # settings keep it from answering.
@@ -13,4 +18,4 @@ within 300 answers kube-apiserver
 # Some controller manager must lead again: a pod that is evicted before that stays in its Services. One that runs
 # without leader election never renews the lease, so this wait may lapse.
 before=$(renewed)
-within 90 leads || true
+has_just_led || within 90 leads || true
