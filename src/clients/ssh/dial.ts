@@ -27,9 +27,10 @@ class SshConnection implements Connection {
   closed = false;
 
   constructor(private readonly client: Client) {
-    client.on('close', () => {
+    const note = (): void => {
       this.closed = true;
-    });
+    };
+    client.on('end', note).on('close', note);
   }
 
   #open(start: (opened: (error: Error | undefined, channel: ClientChannel) => void) => void): Promise<ClientChannel> {
@@ -142,6 +143,8 @@ export function sshDial(identity: () => Promise<Identity>): Dial {
       if (signal.aborted) return reject(new Unreachable('the run has ended'));
       const end = (): void => fail(new Error('the connection was closed'));
       const callOff = onAbort(signal, end);
+      // Through a hop, a server's hanging up only half closes the channel, and ssh2 then stops its own timers.
+      client.on('end', end);
       client.on('error', fail).on('close', () => {
         callOff();
         end();

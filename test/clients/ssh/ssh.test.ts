@@ -37,7 +37,9 @@ async function sshServer(answer = (channel, _client, _count) => succeed(channel)
     client.on('tcpip', (accept, reject, { destPort }) => {
       if (destPort !== onlyPort) return reject();
       const [channel, socket] = [accept(), connect(destPort, LOOPBACK)];
-      channel.pipe(socket.on('error', () => undefined)).pipe(channel);
+      // As OpenSSH does, it passes a hanging up on as the end of one direction only.
+      socket.on('error', () => undefined).on('end', () => channel.eof());
+      channel.pipe(socket).pipe(channel, { end: false });
     });
     client.on('session', (accept) =>
       accept().on('exec', (start, _, { command }) => {
@@ -119,6 +121,16 @@ describe('a host', () => {
       code: 'host',
       hint: expect.stringContaining('ssh.authorizedKeys'),
     });
+  });
+
+  test('that hangs up behind a hop before the login, as one that shuts down does, is given up', async () => {
+    const node = createServer((socket) => socket.resume().end('SSH-2.0-leaving\r\n')).listen(0, LOOPBACK);
+    await once(node, 'listening');
+    onTestFinished(() => void node.close());
+    const { port, hostKeys } = await sshServer(undefined, node.address().port);
+    const fleet = fleetOf({ bastion: { address: LOOPBACK, port, hostKey: hostKeys[0] } });
+    const host = fleet.direct({ name: 'node', address: LOOPBACK, port: node.address().port, hostKeys });
+    await expect(host.connect(0)).rejects.toThrow('the connection was closed');
   });
 
   test('behind a bastion is verified, as is the bastion, and known_hosts is only read', async () => {
