@@ -81,6 +81,7 @@ downloads() {
   kubernetes 1.33.4
   kubernetes 1.34.3
   step helm "" build_helm 3.19.0
+  step node-js "$(stamps base-layer)" build_node_js 24
   step client "" build_client
   ln -sf ../binaries/1.34.3/kubectl "$BUILT/path/"
   # The same files under a second name, for clusters that set `mirrors`.

@@ -77,6 +77,17 @@ build_helm() {
   publish "$TMPDIR/checksum" "get.helm.sh/$archive.sha256sum"
 }
 
+# build_node_js MAJOR: the stock image that the agent runs on.
+build_node_js() {
+  local conda=$TMPDIR/conda library
+  conda_install "nodejs=$1"
+  install -D -t "$TMPDIR/root/usr/local/bin" "$conda/bin/node"
+  for library in $(ldd "$conda/bin/node" | awk -v own="$conda" 'index($3, own) == 1 { print $3 }'); do
+    install -D -t "$TMPDIR/root/usr/local/lib" "$library"
+  done
+  image library/node '{"Cmd":["node"]}' "$1-bookworm-slim"
+}
+
 KUBERNETES_PROGRAMS=(kubeadm kubelet kubectl kube-apiserver kube-controller-manager kube-scheduler kube-proxy)
 
 # conda_kubernetes VERSION

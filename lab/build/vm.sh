@@ -6,6 +6,45 @@ CSI=github.com/kubernetes-csi
 SNAPSHOTTER=$CSI/external-snapshotter/v8@v8.4.0
 SNAPSHOT_API=$CSI/external-snapshotter/client/v8@v8.4.0
 
+# Prints "REFERENCE MANIFEST_FILE" for each image that a virtual machine comes with.
+seeded_images() {
+  local file name host
+  for file in "$REGISTRY"/v2/{pause,etcd,kube-*,{coredns,flannel-io,cloudnativelabs,metrics-server,provider-os,sig-storage,library}/*}/manifests/*; do
+    name=${file#"$REGISTRY/v2/"}
+    name=${name/\/manifests\//:}
+    case $name in
+      *:sha256:* | *:lab* | *:v1.33.* | kube-*:v1.3[56].*) continue ;;
+      flannel-io/*) host=ghcr.io ;;
+      library/busybox:*) host=registry.lab.test ;;
+      cloudnativelabs/* | library/*) host=docker.io ;;
+      *) host=registry.k8s.io ;;
+    esac
+    echo "$host/$name $file"
+  done
+}
+
+# seed_images ROOT: under emulation, hashing and unpacking them would take longer than all else that a node does.
+seed_images() {
+  local layout=$TMPDIR/layout reference file digest blob
+  mkdir -p "$layout/blobs/sha256"
+  echo '{"imageLayoutVersion":"1.0.0"}' >"$layout/oci-layout"
+  while read -r reference file; do
+    digest=sha256:$(sha256sum <"$file" | cut -c1-64)
+    for blob in "$digest" $(jq -r '.config.digest, .layers[].digest' "$file"); do
+      ln -f "$REGISTRY/blobs/$blob" "$layout/blobs/${blob/://}"
+    done
+    oci_descriptor manifest.v1+json "$digest" | jq -c --arg name "$reference" '.annotations."io.containerd.image.name" = $name'
+  done < <(seeded_images) | jq -s '{schemaVersion: 2, manifests: .}' >"$layout/index.json"
+  tar -C "$TMPDIR" -xf "$WWW"/github.com/containerd/containerd/releases/download/*/containerd-*-amd64.tar.gz
+  printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]\n' >"$TMPDIR/config.toml"
+  # shellcheck disable=SC2016
+  PATH=$TMPDIR/bin:$PATH unshare --mount --net --pid --fork bash -ec 'mount -t tmpfs tmpfs /run
+    containerd --config "$TMPDIR/config.toml" --root "$0/var/lib/containerd" &>"$TMPDIR/containerd.log" &
+    until [ -S /run/containerd/containerd.sock ]; do kill -0 $!; sleep 0.2; done
+    tar -C "$1" -c . | ctr --namespace k8s.io images import --local - >/dev/null
+    kill $! && wait' "$1" "$layout"
+}
+
 # The container's root as a disk, with Debian's cloud kernel beside it: QEMU starts that directly.
 build_vm_image() {
   local root=$TMPDIR/root image kernel release
@@ -36,6 +75,8 @@ build_vm_image() {
   systemctl --quiet --root="$root" enable lab-no-metadata
   # A quarter of a boot, for nothing that a node uses. containerd loads its AppArmor profile itself.
   systemctl --quiet --root="$root" mask getty.target serial-getty@.service apparmor.service cloud-config.service
+
+  seed_images "$root"
 
   mkdir -p "$BUILT"/{rootfs,node-images}
   image=$(mktemp -d "$BUILT/rootfs/XXXXXXXX")
@@ -90,11 +131,10 @@ copy_snapshot_manifests() {
 
 # The images take the place of default ones, and so are made again whenever those have been.
 vm() {
-  local plugin stand_ins
+  local plugin stand_ins images
   plugin=$(stat -c %y "$BUILT/stamps/cinder-csi")
   stand_ins=$(stat -c %y "$BUILT/stamps/csi-stand-ins")
   apt_install qemu-system-x86 qemu-utils genisoimage
-  step debian-12-vm "${VM_PACKAGES[*]} $(stamps debian-12) $(contents node/vm/files)" build_vm_image
   step disk-tools "$plugin" add_disk_tools
   step csi-attacher "$stand_ins $(contents go/csi-attacher)" build_attacher
   step csi-resizer "$stand_ins" build_sidecar $CSI/external-resizer@v1.14.0 csi-resizer v1.14.0
@@ -105,5 +145,7 @@ vm() {
   step csi-liveness "$stand_ins" build_sidecar $CSI/livenessprobe@v1.1.1-0.20261123145223-11bc0d8e45f8 \
     livenessprobe v2.17.0
   step snapshot-controller "$stand_ins" build_sidecar $SNAPSHOTTER snapshot-controller v8.4.0
+  images=$(seeded_images | cut -d' ' -f2 | xargs sha256sum)
+  step debian-12-vm "${VM_PACKAGES[*]} $(stamps debian-12) $(contents node/vm/files) $images" build_vm_image
   step snapshot-manifests "$SNAPSHOT_API $SNAPSHOTTER" copy_snapshot_manifests
 }

@@ -37,6 +37,8 @@ def perform(request: dict[str, Any]) -> dict[str, object]:
         return script("start.sh", node, *machine, *request["volumes"])
     if request["action"] in ("attach", "detach", "grow"):
         return script("disk.sh", node, request["action"], request["volume"])
+    if request["action"] == "snapshot":
+        return script("snapshot.sh", node, request["name"])
     if request["action"] == "stop":
         return script("stop.sh", node, *(["--keep"] if request["keep"] else []))
     console = (WORK / "nodes" / node / "console.log").read_bytes()

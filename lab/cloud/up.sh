@@ -5,7 +5,7 @@ close_inherited_files
 umask 022
 cd /
 
-runtime_contents() { LAB=$1 contents lib cloud node/{lib,start,stop,run,disk}.sh node/vm/{start.sh,channel.py,disk.py}; }
+runtime_contents() { LAB=$1 contents lib cloud node/{lib,start,stop,run,disk,snapshot}.sh node/vm/{start.sh,channel.py,disk.py}; }
 
 make_network() {
   [ ! -e /run/netns/$NETNS ] || die "the namespace $NETNS belongs to a lab with another LAB_WORK: stop that one first"

@@ -11,9 +11,11 @@ check_name ID "$id"
 check_name IMAGE "$2"
 [[ $ifname =~ ^[A-Za-z0-9][A-Za-z0-9._-]{0,14}$ ]] || die "bad IFNAME: '$ifname'"
 [[ $mac =~ ^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$ ]] || die "bad MAC: '$mac'"
+[ -d "$image" ] || image=$STATE/snapshots/$2
 [ -d "$image" ] || die "no node image $2: run lab/lab build $2"
 
 lock_node "$id"
+[ ! -e "$dir/broken" ] || die "node $id is broken for good"
 ! alive "$dir/supervisor.pid" || die "node $id is already running"
 ! ip -n "$NETNS" link show dev "$ifname" &>/dev/null || die "$ifname already exists in $NETNS"
 [ ! -e "$image/kernel" ] || exec bash "$LAB/node/vm/start.sh" "$@"
@@ -27,8 +29,12 @@ if [ ! -L "$dir/image" ]; then
   image=$(realpath "$image")
   rm -rf "$dir"/{upper,overlay-state,var.ext4}
   mkdir -p "$dir"/{upper,overlay-state,root,var}
-  truncate -s 20G "$dir/var.ext4"
-  mkfs.ext4 -q -m 0 -O ^has_journal -d "$image/var" "$dir/var.ext4"
+  if [ -e "$image.var" ]; then
+    cp --sparse=always "$image.var" "$dir/var.ext4"
+  else
+    truncate -s 20G "$dir/var.ext4"
+    mkfs.ext4 -q -m 0 -O ^has_journal -d "$image/var" "$dir/var.ext4"
+  fi
   ln -s "$image" "$dir/image"
 fi
 

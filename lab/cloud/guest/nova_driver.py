@@ -4,17 +4,20 @@ A server whose image has the property lab_node, which names a node image, is a r
 started through node_runner.py. Any other server is only a record, as with the fake driver.
 """
 
+import io
 import json
 import os
 import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 
 from nova import context as nova_context
 from nova import exception
 from nova.api.metadata import base as metadata
-from nova.compute import power_state
+from nova.compute import power_state, task_states
+from nova.image import glance
 from nova.network import model, neutron
 from nova.objects import Instance
 from nova.virt import configdrive, driver, fake, hardware
@@ -208,6 +211,19 @@ class LabDriver(fake.FakeDriver):
     ) -> None:
         self.power_off(instance)
         self.power_on(context, instance, network_info, block_device_info)
+
+    def snapshot(
+        self, context: Context, instance: Instance, image_id: str, update_task_state: Callable[..., None]
+    ) -> None:
+        """The disk stays with the node scripts, and Glance gets a placeholder that names it."""
+        update_task_state(task_state=task_states.IMAGE_PENDING_UPLOAD)
+        properties = {}
+        if instance.uuid in self.taps:
+            properties["lab_node"] = f"snapshot-{image_id}"
+            ask_runner(action="snapshot", id=instance.uuid, name=properties["lab_node"])
+        update_task_state(task_state=task_states.IMAGE_UPLOADING, expected_state=task_states.IMAGE_PENDING_UPLOAD)
+        image = {"disk_format": "raw", "container_format": "bare", "properties": properties}
+        glance.API().update(context, image_id, image, io.BytesIO(bytes(1024)))
 
     def resume_state_on_host_boot(
         self, context: Context, instance: Instance, network_info: model.NetworkInfo, block_device_info: dict | None
