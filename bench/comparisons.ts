@@ -58,6 +58,8 @@ function roll(verb: 'patch' | 'upgrade', title: string): Comparison {
 }
 
 const READY = { benchmark: 'ready', work: 'File to Ready, 1 + 6 nodes', unit: 's', ours: 'ready overkube' } as const;
+const SCALE_UP = { benchmark: 'scale-up', against: 'the floor', unit: 's', theirs: 'floor' } as const;
+const IDLE_MEMORY = { against: 'the limit', unit: 'MB', theirs: 100, atMost: 1 } as const;
 const STARTUP = { benchmark: 'startup', against: 'node -e 0', unit: 'ms', theirs: 'node' } as const;
 
 const COMPARISONS: Comparison[] = [
@@ -92,6 +94,19 @@ const COMPARISONS: Comparison[] = [
   },
   roll('patch', 'Patch'),
   roll('upgrade', 'Upgrade'),
+  { ...SCALE_UP, work: 'Scale up by one, stock image', ours: 'stock overkube', atMost: 1.1 },
+  { ...SCALE_UP, work: 'Scale up by one, baked image', ours: 'baked overkube', atMost: 0.8 },
+  { ...IDLE_MEMORY, benchmark: 'scale-up', work: 'Memory of the idle agent, in its pod', ours: 'memory' },
+  { ...IDLE_MEMORY, benchmark: 'agent-idle', work: 'Memory of the idle agent, 500 nodes', ours: 'memory large' },
+  {
+    benchmark: 'agent-idle',
+    work: 'Its cloud requests in an hour, 500 nodes',
+    against: '5 nodes',
+    unit: 'requests',
+    ours: 'requests large',
+    theirs: 'requests small',
+    atMost: 1,
+  },
   ...scale('plan'),
   ...scale('apply'),
   { ...STARTUP, work: 'overkube --help', ours: 'help', atMost: 3 },

@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus, loadavg, totalmem } from 'node:os';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { CHECKOUT, log, scenario } from '../lab/scenarios/support/index.js';
+import { agentIdle } from './agent-idle.js';
 import type { Context, Measurement, Results } from './benchmark.js';
 import { rowsOf } from './comparisons.js';
 import { machines } from './machines.js';
@@ -12,11 +13,19 @@ import { requests } from './requests.js';
 import { TOFU_DIRECTORY } from './rivals/tofu.js';
 import { rolls } from './rolls.js';
 import { scale } from './scale.js';
+import { scaleUp } from './scale-up.js';
 import { startup } from './startup.js';
 
 const ENOUGH_RUNS = 3;
 const LOCAL = { startup, requests, scale };
-const ON_LAB = { 'machines-5': machines(5), 'machines-50': machines(50), ready, rolls };
+const ON_LAB = {
+  'machines-5': machines(5),
+  'machines-50': machines(50),
+  ready,
+  rolls,
+  'agent-idle': agentIdle,
+  'scale-up': scaleUp,
+};
 const BENCHMARKS: Record<string, (context: Context) => Promise<void>> = { ...LOCAL, ...ON_LAB };
 
 interface Flags {

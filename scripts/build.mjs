@@ -1,8 +1,20 @@
 // The library is compiled file by file. The command line is one bundle with its bytecode, since finding and compiling
 // hundreds of small modules would take longer than most commands do.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import {
+  chmodSync,
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
+import { brotliCompressSync, constants } from 'node:zlib';
 
 // `npm install --global` of a fresh clone comes here without having installed anything.
 if (!existsSync('node_modules/esbuild')) {
@@ -31,11 +43,22 @@ const embedScripts = {
       contents: `export const readScriptFile = (name) => (${JSON.stringify(Object.fromEntries(scripts))})[name];`,
     })),
 };
+// The agent's pod has no node_modules, and ssh2 does without its native parts.
+const embedSsh = {
+  name: 'embed-ssh',
+  setup({ onLoad, onResolve }) {
+    onLoad({ filter: /clients\/ssh\/keys\.ts$/ }, ({ path }) => ({
+      loader: 'ts',
+      contents: readFileSync(path, 'utf8').replace('createRequire(import.meta.url)', 'require'),
+    }));
+    onResolve({ filter: /^cpu-features$|\.node$/ }, () => ({ path: 'absent', external: true }));
+  },
+};
 const commonJs = { format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' };
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync('tsc', ['-p', '.'], { stdio: 'inherit' });
-rmSync('dist/cli', { recursive: true });
+for (const bundled of ['cli', 'agent']) rmSync(`dist/${bundled}`, { recursive: true });
 cpSync(SCRIPTS, 'dist/node/scripts', { recursive: true, filter: (path) => !path.endsWith('.shellcheckrc') });
 
 await build({ ...commonJs, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli/main.js' });
@@ -53,6 +76,21 @@ await build({
   minifyWhitespace: true,
   lineLimit: 200,
 });
+const agent = await build({
+  ...commonJs,
+  entryPoints: ['src/cli/agent.ts'],
+  bundle: true,
+  write: false,
+  plugins: [embedScripts, embedSsh, trimZod],
+  define: { 'import.meta.url': '"file:///agent/"' },
+  minify: true,
+});
+const [{ contents: code }] = agent.outputFiles;
+mkdirSync('dist/agent');
+writeFileSync('dist/agent/bundle.br', brotliCompressSync(code, { params: { [constants.BROTLI_PARAM_QUALITY]: 9 } }));
+writeFileSync('dist/agent/digest', createHash('sha256').update(code).digest('hex'));
+copyFileSync('scripts/load-agent.cjs', 'dist/agent/main.cjs');
+
 copyFileSync('scripts/load-bundle.cjs', 'dist/cli/run.js');
 writeFileSync('dist/cli/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/cli/main.js', 0o755);

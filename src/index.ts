@@ -13,6 +13,7 @@ export { backup, listBackups } from './operations/backup.js';
 export { certificates, renewCertificates } from './operations/certs.js';
 export { rotateCredential } from './operations/credential.js';
 export { destroy } from './operations/destroy.js';
+export { buildImage } from './operations/image.js';
 export { listClusters } from './operations/inspect/list.js';
 export { type FollowOptions, followLogs, type LogOptions, logs } from './operations/inspect/logs.js';
 export {
@@ -36,6 +37,7 @@ export { restore } from './operations/restore.js';
 export { rotateCertificates } from './operations/rotate.js';
 export { shell } from './operations/shell.js';
 export type {
+  AgentStatus,
   ApplyOptions,
   BackupStatus,
   Certificate,
@@ -43,6 +45,7 @@ export type {
   DestroyOptions,
   EtcdStatus,
   Finding,
+  ImageOptions,
   KubeconfigOptions,
   LastRun,
   NodeLogs,

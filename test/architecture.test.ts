@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 
 const LAYERS = [
   'cli',
+  'agent',
   'operations',
   'executor',
   'planner',

@@ -72,6 +72,8 @@ export interface Manner {
 
 export interface BareCluster extends Contender {
   build(): Promise<unknown>;
+  /** One worker more. */
+  add(): Promise<unknown>;
   /** Each of these takes one node at a time, the controller first. */
   patch(): Promise<unknown>;
   upgrade(version: string): Promise<unknown>;
@@ -127,8 +129,8 @@ export async function bareCluster(cluster: Cluster, manner: Manner): Promise<Bar
 
   async function add(): Promise<void> {
     const invitation = invite();
-    await joinWorker(await machines.addWorker(`worker-${workers}`), invitation, false);
-    await hosts.step('controller', ['ready', String(workers + 2)]);
+    await joinWorker(await machines.addWorker(`worker-${names.size - 1}`), invitation, false);
+    await hosts.step('controller', ['ready', String(names.size)]);
   }
 
   async function roll(target: string, change: string[], before?: (host: string) => Promise<unknown>): Promise<void> {
@@ -145,6 +147,7 @@ export async function bareCluster(cluster: Cluster, manner: Manner): Promise<Bar
   return {
     steps: serial ? { ready } : { ready, add },
     build: ready,
+    add,
     patch: () => roll(version, ['patch']),
     upgrade: (target) => roll(target, ['upgrade_kubelet', target], (host) => hosts.step(host, ['upgrade', target])),
     destroy: () => machines.destroy(),

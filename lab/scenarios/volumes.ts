@@ -2,7 +2,14 @@
 import assert from 'node:assert/strict';
 import { added, assertReady, Cluster, check, inventory, openstack, scenario } from './support/index.js';
 import { grows, isRestored, writes } from './volumes/claims.js';
-import { dataVolumeOf, leavesDeadNode, survivesPatch, survivesPowerCut, survivesReplacement } from './volumes/nodes.js';
+import {
+  dataVolumeOf,
+  leavesDeadNode,
+  movesUnattended,
+  survivesPatch,
+  survivesPowerCut,
+  survivesReplacement,
+} from './volumes/nodes.js';
 import { Store, volumeOf } from './volumes/store.js';
 
 const VIRTUAL = { count: 1, image: 'debian-12-vm', flavor: 'm1.single' };
@@ -32,6 +39,7 @@ await scenario('volumes', async () => {
     survivesPowerCut,
     leavesDeadNode,
     survivesReplacement,
+    movesUnattended,
   ]) {
     await step(cluster, store);
   }

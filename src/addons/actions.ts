@@ -1,5 +1,7 @@
 // The actions of add-ons and of the cluster's credential, and the code that runs each.
 import type { Action, Handlers } from '../model/plan/action.js';
+import { agentHandlers } from './agent/access.js';
+import type { AgentAction } from './agent/diff.js';
 import { applyBuiltIn, type BuiltInChange } from './built-in/apply.js';
 import { builtInNamed } from './built-in/index.js';
 import { builtInDigests, withServices } from './built-in/observe.js';
@@ -20,6 +22,7 @@ export type CredentialDeletion = Action<
 
 export type AddonAction =
   | CredentialDeletion
+  | AgentAction
   | Action<'credential.renew', { outdatedId: string | undefined }>
   | Action<'credential.retire', { ids: string[]; waits: boolean }>
   | Action<'addon.built-in', BuiltInChange>
@@ -55,6 +58,7 @@ export const credentialHandlers: Handlers<CredentialDeletion, CredentialContext>
 
 export const addonHandlers: Handlers<AddonAction, AddonWork> = {
   ...credentialHandlers,
+  ...agentHandlers,
   'credential.renew': (work, { data }) =>
     work.run.task('credential-create', "get the cluster's cloud credential", undefined, () =>
       renewCredential(work, data.outdatedId),

@@ -3,6 +3,7 @@ import type { Warning } from '../core/events.js';
 import type { Diff } from '../model/plan/action.js';
 import type { Change, Loss } from '../model/plan/change.js';
 import type { AddonAction, CredentialDeletion } from './actions.js';
+import { AGENT_STOPPED, type AgentStop, agentStop, diffAgent } from './agent/diff.js';
 import { cloudConfig } from './built-in/cloud-secret.js';
 import { BUILT_INS, builtInNamed, needsLogin } from './built-in/index.js';
 import {
@@ -20,9 +21,10 @@ import { isAmong, type ObjectRef, titleOf, without } from './objects/refs.js';
 import type { ObservedAddon, ObservedAddons, RemovedAddon } from './observed.js';
 
 const ORDER: Record<Origin, { after: string[]; milestones: string[] }> = {
-  'built-in': { after: ['api'], milestones: ['built-in-addons', 'addons'] },
+  'built-in': { after: ['api', AGENT_STOPPED], milestones: ['built-in-addons', 'addons'] },
   addon: { after: ['api', 'built-in-addons', 'nodes-joined'], milestones: ['addons'] },
 };
+const DELETED = 'credentials-deleted';
 const RENEWAL = 'credential.renew';
 const REASONS: Partial<Record<ObservedAddon['state'], string>> = {
   unfinished: 'an earlier run did not get to its end',
@@ -112,13 +114,14 @@ function builtInActions(observed: ObservedAddons): AddonAction[] {
     if (!change && !(renewal && needsLogin(name))) continue;
     const reason = observed.running && addon.state === 'absent' ? builtInNamed(name)?.arrival : undefined;
     const login = needsLogin(name) ? [RENEWAL, name === cloudConfig.name ? undefined : idOf(cloudConfig.name)] : [];
+    const earlier = builtInNamed(name)?.after;
     actions.push({
       id: idOf(name),
       kind: 'addon.built-in',
       change: change && reason ? { ...change, reason } : change,
       loses: lossesOf([...replaced, ...pruning.deleting]),
       data: { name, replaced, pruning },
-      ...ordered('built-in', [removal, ...login]),
+      ...ordered('built-in', [removal, ...login, earlier && idOf(earlier)]),
     });
   }
   if (!records) return actions;
@@ -185,6 +188,7 @@ export function diffAddons(observed: ObservedAddons): Diff<AddonAction> {
   );
   return {
     actions: [
+      ...diffAgent(observed.agent),
       ...completed(observed, 'built-in', builtInActions(observed)),
       ...completed(observed, 'addon', userActions(observed)),
     ],
@@ -193,11 +197,11 @@ export function diffAddons(observed: ObservedAddons): Diff<AddonAction> {
   };
 }
 
-/** For `destroy`. Where the record names a colleague's credential, an action without a line says who can delete it. */
-export function credentialDeletions(observed: ObservedCredentials): CredentialDeletion[] {
+/** Where the record names a colleague's credential, an action without a line says who can delete it. */
+function providerDeletions(observed: ObservedCredentials): CredentialDeletion[] {
   const { recorded } = observed;
   const ids = deletable(observed);
-  const common = { kind: 'credential.delete' as const, after: [], milestones: ['credentials-deleted'] };
+  const common = { kind: 'credential.delete' as const, after: [AGENT_STOPPED], milestones: [DELETED] };
   const actions = ids.map(
     (id): CredentialDeletion => ({
       ...common,
@@ -209,4 +213,12 @@ export function credentialDeletions(observed: ObservedCredentials): CredentialDe
   );
   if (!recorded?.isFrom(undefined) || ids.includes(recorded.id)) return actions;
   return [...actions, { ...common, id: `credential.delete:${recorded.id}`, data: { ids: [], retired: recorded } }];
+}
+
+/** For `destroy`. */
+export function credentialDeletions(
+  provider: ObservedCredentials,
+  agent: ObservedCredentials,
+): (CredentialDeletion | AgentStop)[] {
+  return [...agentStop(agent, deletable(agent), [AGENT_STOPPED, DELETED]), ...providerDeletions(provider)];
 }

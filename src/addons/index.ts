@@ -1,4 +1,6 @@
 export { addonHandlers, credentialHandlers } from './actions.js';
+export { agentStopHandlers, rotateAgentAccess } from './agent/access.js';
+export { hasTraceOfAgent, observeAgentCredentials } from './agent/observe.js';
 export type { AddonContext, AddonWork, CredentialContext } from './context.js';
 export { rotateClusterCredential } from './credential/apply.js';
 

@@ -4,6 +4,8 @@ import { digest, secretDigest } from '../core/digest.js';
 import type { Warning } from '../core/events.js';
 import { settle } from '../core/graph.js';
 import { providerEnabled } from '../model/provider.js';
+import { diffAgent } from './agent/diff.js';
+import { observeAgent } from './agent/observe.js';
 import { flannel } from './built-in/flannel.js';
 import { hasOtherMetrics, metricsServer } from './built-in/metrics-server.js';
 import { builtInDigests, builtInsOf, observeBuiltIns, withServices } from './built-in/observe.js';
@@ -114,7 +116,7 @@ function networkWarnings({ spec }: AddonContext, { removed }: Findings): Warning
 }
 
 function staleRecords(context: AddonContext, addons: Addon[]): Origin[] {
-  const { builtin, addons: user } = context.record?.annotations ?? {};
+  const [builtin, user] = [builtInEntry(recordedBuiltIns(context.record)), context.record?.annotations.addons];
   const totalOf = (entry: string | undefined): string | undefined => entry?.split(':')[0];
   return [
     ...(builtin === builtInEntry(builtInDigests(context)) ? [] : ['built-in' as const]),
@@ -126,7 +128,9 @@ function staleRecords(context: AddonContext, addons: Addon[]): Origin[] {
 export async function observeAddons(given: AddonContext, reachable: Kubernetes | undefined): Promise<ObservedAddons> {
   const api = given.force ? undefined : reachable;
   const provider = Promise.resolve(api && readLiveProvider(api));
-  const inCluster = async (): Promise<Omit<ObservedAddons, 'credential' | 'running'> & { context: AddonContext }> => {
+  const inCluster = async (): Promise<
+    Omit<ObservedAddons, 'credential' | 'agent' | 'running'> & { context: AddonContext }
+  > => {
     const [{ addons, problems }, live, cluster, inventory, otherMetrics] = await settle([
       loadAddons(given.spec.addons, given.spec.podSecurity),
       provider,
@@ -151,13 +155,19 @@ export async function observeAddons(given: AddonContext, reachable: Kubernetes |
       problems.push(...unknownZone(given.spec, given.capabilities, live));
     return { ...findings, context, problems, staleRecords: stale, inputs: addons.map(({ content }) => content) };
   };
-  const [{ context, ...found }, credential] = await settle([inCluster(), observeCredential(given, provider)]);
+  const [{ context, ...found }, credential, agent] = await settle([
+    inCluster(),
+    observeCredential(given, provider),
+    observeAgent(given, api),
+  ]);
+  const needsLogin = diffAgent(agent).some(({ kind }) => kind === 'agent.renew') && !agent.restoring;
   const { spec, capabilities } = context;
   return {
     ...found,
     running: context.record?.annotations.builtin !== undefined,
     credential,
-    problems: [...(await loginProblems(context, credential)), ...found.problems],
+    agent,
+    problems: [...(await loginProblems(context, credential, needsLogin)), ...found.problems],
     warnings: [
       ...builtInsOf(context).warnings,
       ...credential.warnings,

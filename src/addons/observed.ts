@@ -2,6 +2,7 @@
 import type { Problem } from '../core/errors.js';
 import type { Warning } from '../core/events.js';
 import type { FieldChange } from '../model/plan/change.js';
+import type { ObservedAgent } from './agent/diff.js';
 import type { ObservedCredential } from './credential/diff.js';
 import type { AddonId, InventoryEntry, Origin } from './objects/inventory.js';
 import type { Leaving } from './objects/leaving.js';
@@ -40,6 +41,7 @@ export interface ObservedAddons {
   /** Whose digests in the record are not those of the file. */
   staleRecords: Origin[];
   credential: ObservedCredential;
+  agent: ObservedAgent;
   /** The content of the user's add-ons. */
   inputs: unknown[];
   warnings: Warning[];

@@ -1,5 +1,5 @@
 // What the cluster's record says of its add-ons, for a plan that cannot look into the cluster. Together these entries
-// fill six tags at most.
+// fill eight tags at most.
 import { digest } from '../core/digest.js';
 import type { ClusterRecord } from '../model/state.js';
 import { BUILT_INS } from './built-in/index.js';
@@ -34,8 +34,15 @@ function sourceOf(entry: string | undefined): string {
   return entry === undefined ? 'own' : digest(entry, 4);
 }
 
-export function recordedCredential(record: ClusterRecord | undefined): RecordedCredential | undefined {
-  const [source, id, ownerDigest, ...name] = record?.annotations.cred?.split(':') ?? [];
+/** Whose a credential is: the cloud provider's or the agent's. */
+export type Holder = 'provider' | 'agent';
+
+export function recordedCredential(
+  record: ClusterRecord | undefined,
+  holder: Holder = 'provider',
+): RecordedCredential | undefined {
+  const [source, id, ownerDigest, ...name] =
+    record?.annotations[holder === 'agent' ? 'agent' : 'cred']?.split(':') ?? [];
   if (id === undefined) return undefined;
   return {
     id,
@@ -46,7 +53,7 @@ export function recordedCredential(record: ClusterRecord | undefined): RecordedC
 }
 
 /** A long user name is cut. In a tag, each byte of an unusual character takes three. */
-export function credentialEntry({ entry, id, owner }: Login): string {
+export function credentialEntry({ entry, id, owner }: Pick<Login, 'entry' | 'id' | 'owner'>): string {
   const size = (text: string): number =>
     text.replace(/[^\w:-]/gu, (odd) => '==='.repeat(Buffer.byteLength(odd))).length;
   const characters = [...[sourceOf(entry), id, digest(owner.id, 6), owner.name].join(':')];

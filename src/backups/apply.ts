@@ -7,7 +7,7 @@ import type { Handlers } from '../model/plan/action.js';
 import type { AnnotationEdits, ClusterRecord, Machine } from '../model/state.js';
 import type { Controllers } from '../node/access/controllers.js';
 import type { Fleet } from '../node/access/fleet.js';
-import { connectStore, disconnectStore, type StoreAccess } from '../node/backup/store.js';
+import { connectStore, copyStore, disconnectStore, type StoreAccess } from '../node/backup/store.js';
 import type { BackupAction } from './diff.js';
 import { recipientsAmong } from './keys.js';
 import { authorizedKeys } from './observe.js';
@@ -87,7 +87,19 @@ async function connect(
   );
 }
 
+async function copyToNewcomers({ run, fleet, writer }: BackupWork): Promise<void> {
+  const controllers = senders(writer.machines.values());
+  const model = controllers.find(({ annotations }) => annotations.backups);
+  if (!model) return;
+  for (const machine of controllers.filter(({ annotations }) => !annotations.backups)) {
+    const trouble = await copyStore(fleet.host(model), fleet.host(machine));
+    await writer.annotate(machine, { backups: model.annotations.backups });
+    if (trouble) run.warn('backup-failed', `${machine.hostname}: ${trouble}`);
+  }
+}
+
 export const backupHandlers: Handlers<BackupAction, BackupWork> = {
+  'backups.copy': (work) => work.run.task('connect-backups', 'set up backups', undefined, () => copyToNewcomers(work)),
   'backups.connect': (work, { data }) =>
     work.run
       .task('connect-backups', 'set up backups', undefined, () => connect(work, data))

@@ -13,6 +13,7 @@ import type { Place } from './store.js';
 /** With `strict`, a store that does not work fails the run, where otherwise it is a warning. */
 export type BackupAction =
   | Action<'backups.connect', { place: Place; strict: boolean; onlyNew: boolean }>
+  | Action<'backups.copy', undefined>
   | Action<'backups.disconnect', undefined>;
 
 interface Circumstances {
@@ -42,6 +43,11 @@ function keyWarnings({ skippedKeys, isAgentOnly }: Extract<ObservedBackups, { st
 
 export function diffBackups(observed: ObservedBackups, circumstances: Circumstances): Diff<BackupAction> {
   const { spec, machines, touchesControllers, isPart, isRestore } = circumstances;
+  if (observed.state === 'as-others')
+    return {
+      ...NOTHING,
+      actions: [{ id: `backups.copy:${spec.name}`, kind: 'backups.copy', data: undefined, after: AFTER }],
+    };
   if (isPart && observed.state !== 'current') return NOTHING;
   const inUse = machines.flatMap((machine) => storeUrlOf(machine) ?? []);
   const line = { kind: 'backups', name: spec.name };

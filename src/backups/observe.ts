@@ -29,6 +29,8 @@ interface Observing extends BackupContext {
 export type ObservedBackups =
   /** The file asks for none. */
   | { state: 'off' }
+  /** For the agent, which has no way into the store: a new controller gets what another has. */
+  | { state: 'as-others' }
   /** `isPassing`: the store did not answer, which says nothing of whether it works. */
   | { state: 'impossible'; place: Place | undefined; reason: string; isPassing: boolean }
   | { state: 'current'; place: Place }

@@ -240,6 +240,25 @@ const MAINTAIN: Definition[] = [
     ],
   },
   {
+    name: 'image',
+    summary: 'Bake an image from which nodes start faster',
+    examples: ['overkube image build'],
+    commands: [
+      {
+        name: 'build',
+        summary: "Bake the file's node software into a Glance image, and print its id",
+        details: 'It makes a server for a few minutes, and needs no cluster. The image holds no identity or secret.',
+        options: [
+          new Option('--role <role>', "Start from this role's image, and add only what its nodes need"),
+          new Option('--flavor <flavor>', 'Flavor of that server; none with a smaller disk can boot the image'),
+          EVENTS,
+        ],
+        examples: ['overkube image build', 'overkube image build --role Compute'],
+        load: async () => (await import('./commands/image.js')).imageCommand,
+      },
+    ],
+  },
+  {
     name: 'unlock',
     summary: 'Release the lock of a run that has died',
     details: 'A holder that is still alive stops when it finds its lock gone.',

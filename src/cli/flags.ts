@@ -42,6 +42,7 @@ export interface Flags {
   live?: boolean;
   environment?: boolean;
 
+  role?: string;
   image?: string;
   flavor?: string;
   network?: string;

@@ -4,6 +4,7 @@ import {
   type AddonContext,
   type AddonWork,
   addonHandlers,
+  agentStopHandlers,
   type CredentialContext,
   credentialHandlers,
 } from '../addons/index.js';
@@ -25,7 +26,7 @@ import { prepareNode, pullAhead } from './nodes/prepare.js';
 import { awaitKubeProxy, awaitReady } from './nodes/readiness.js';
 import { download, refresh } from './nodes/refresh/refresh.js';
 import { deleteMachine, fence, leaveCluster } from './nodes/remove.js';
-import { drainAndReboot } from './nodes/restart.js';
+import { drainAndReboot, restartUnready } from './nodes/restart.js';
 import { proveBackup, reconnectWorkers, resetNode, saveEtcd } from './nodes/restore.js';
 import { rotationHandlers } from './rotation.js';
 import { deleteDuplicates, sweep } from './sweep.js';
@@ -41,6 +42,7 @@ const NODE_HANDLERS: Handlers<Exclude<NodeAction, Sweep>, Execution> = {
   'machine.create': (execution, { data }) => createMachine(execution, data.member, data.standsIn),
   'machine.start': (execution, { data }) => startMachine(execution, data.node, data.awaitSsh),
   'machine.revive': (execution, { data }) => reviveMachine(execution, data.node),
+  'machine.restart': (execution, { data }) => restartUnready(execution, data.node),
   'machine.delete': (execution, { data }) => deleteMachine(execution, data.node, data.releasePods),
   'node.install': (execution, { data }) => prepareNode(execution, data),
   'node.pull': (execution, { data }) => pullAhead(execution, data),
@@ -80,8 +82,9 @@ function handle<Context>(handlers: object, context: () => Context, action: Actio
   return table[action.kind]?.(context(), action);
 }
 
-export function addonWork({ writer, record, controllers }: Execution, context: AddonContext): AddonWork {
-  return { ...context, record, foundation: writer.foundation(), controllers, annotateCluster: writer.annotateCluster };
+export function addonWork({ writer, record, controllers, fleet }: Execution, context: AddonContext): AddonWork {
+  const { annotateCluster } = writer;
+  return { ...context, record, foundation: writer.foundation(), controllers, fleet, writer, annotateCluster };
 }
 
 export function execute(
@@ -109,6 +112,9 @@ export function executeDestroy(
   const writer = infrastructure.writer();
   const sweeps: Handlers<Sweep, Provider> = { 'cluster.sweep': (_, { data }) => sweep(context.run, provider, data) };
   const perform = (action: Action): Promise<unknown> =>
-    handle(sweeps, () => provider, action) ?? handle(credentialHandlers, () => context, action) ?? writer.run(action);
+    handle(sweeps, () => provider, action) ??
+    handle(credentialHandlers, () => context, action) ??
+    handle(agentStopHandlers, () => ({ ...context, annotateCluster: writer.annotateCluster }), action) ??
+    writer.run(action);
   return runActions(actions, (action) => context.run.performing(action.id, () => perform(action)));
 }

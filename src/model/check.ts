@@ -3,9 +3,10 @@ import ipaddr from 'ipaddr.js';
 import type { Problem } from '../core/errors.js';
 import { MAX_COUNT } from '../spec/scalars.js';
 import type { Spec } from '../spec/schema.js';
+import { agentProblems } from './agent/rules.js';
 import { hostnameFault } from './hostnames.js';
 import { membersOf } from './members.js';
-import { rolesOf } from './roles.js';
+import { atLargest, rolesOf } from './roles.js';
 import { type Member, nodeKey } from './state.js';
 
 /** One problem for each role at most, since a bad format is bad for all its nodes. */
@@ -64,14 +65,15 @@ function ruleProblems({ network }: Spec): Problem[] {
 }
 
 export function checkSpec(spec: Spec): Problem[] {
-  const total = spec.hosts?.length ?? rolesOf(spec).reduce((sum, role) => sum + role.count, 0);
+  const total = spec.hosts?.length ?? rolesOf(atLargest(spec)).reduce((sum, role) => sum + role.count, 0);
   if (total > MAX_COUNT) {
     return [{ message: `The roles add up to ${total} nodes, and the limit is 5,000.`, path: ['roles'] }];
   }
   // Without a name, the formats can still be checked.
-  const members = membersOf({ ...spec, name: spec.name ?? 'cluster' });
+  const members = membersOf({ ...atLargest(spec), name: spec.name ?? 'cluster' });
   return [
     ...hostnameProblems(spec, members),
+    ...agentProblems(spec),
     ...rangeProblems(spec),
     ...ruleProblems(spec),
     ...repeats(

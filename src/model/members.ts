@@ -1,5 +1,6 @@
 import type { Problem } from '../core/errors.js';
 import { requireKeys, type Spec, type SpecWith } from '../spec/schema.js';
+import { autoscaledIndices, type Resize } from './agent/autoscaled.js';
 import { isStandIn } from './annotations.js';
 import { hostnameFault, hostnameOf } from './hostnames.js';
 import { asIndex, firstFree, resourceGroup } from './resource-group.js';
@@ -45,29 +46,40 @@ function resolveRemovals(spec: SpecWith<'name'>, role: Role, present: Machine[],
   return { indices, unmatched: [...open] };
 }
 
-function roleMembership(spec: SpecWith<'name'>, role: Role, machines: Machine[], stored: number[]): Membership {
-  const present = machines.filter((machine) => machine.role === role.name);
-  const { indices, unmatched } = resolveRemovals(spec, role, present, stored);
+function roleMembership(
+  spec: SpecWith<'name'>,
+  given: Role,
+  machines: Machine[],
+  record: ClusterRecord | undefined,
+  resize: Resize | undefined,
+): Membership {
+  const stored = retiredOf(record?.retired ?? {}, given.name);
+  const present = machines.filter((machine) => machine.role === given.name);
+  const { indices, unmatched } = resolveRemovals(spec, given, present, stored);
   const names = unmatched.filter((entry) => asIndex(entry) === undefined);
   // A new cluster retires every listed index, as a new stack does.
   const isNew = machines.length === 0;
   const listed = [...indices, ...(isNew ? unmatched.flatMap((entry) => asIndex(entry) ?? []) : [])];
   const strays = isNew ? names : unmatched;
   const group = resourceGroup({
-    count: role.count,
+    count: given.count,
     removalPolicies: [{ resource_list: listed }],
     // The id of a deleted server names no index any more, so it cannot be told which ones to free.
-    mode: names.length > 0 ? 'append' : role.removalMode,
+    mode: names.length > 0 ? 'append' : given.removalMode,
     previous: { indices: listed, retired: stored },
   });
+  const wanted = given.autoscale
+    ? autoscaledIndices(given, { present, retired: group.retired, isNew: !record?.annotations.founded, resize })
+    : group.indices;
+  const role = { ...given, count: wanted.length };
 
-  const accounted = new Set([...group.indices, ...group.retired]);
+  const accounted = new Set([...wanted, ...group.retired, ...(resize?.drop ?? [])]);
   const dropped = present
     .filter((machine) => !accounted.has(machine.index) && !isStandIn(machine))
     .map((machine) => machine.hostname);
   const stray = (entry: string): string => `The removal entry '${entry}' matches no node of the role ${role.name}`;
   return {
-    members: group.indices.map((index) => ({ role, index, hostname: hostnameOf(spec, role, index) })),
+    members: wanted.map((index) => ({ role, index, hostname: hostnameOf(spec, role, index) })),
     retired: { [role.name]: group.retired },
     problems: (dropped.length > 0 ? strays : []).map((entry) => ({
       message: `${stray(entry)}, and ${dropped.join(', ')} would be deleted instead. Correct the entry or drop it.`,
@@ -91,11 +103,18 @@ function hostMembers(spec: SpecWith<'name' | 'hosts'>): Member[] {
 }
 
 /** The nodes that the file asks for, given those that exist and the indices retired so far. */
-export function decideMembership(spec: SpecWith<'name'>, machines: Machine[], record?: ClusterRecord): Membership {
+export function decideMembership(
+  spec: SpecWith<'name'>,
+  machines: Machine[],
+  record?: ClusterRecord,
+  resize?: Resize,
+): Membership {
   const stored = record?.retired ?? {};
   if (spec.hosts)
     return { members: hostMembers({ ...spec, hosts: spec.hosts }), retired: stored, problems: [], warnings: [] };
-  const parts = rolesOf(spec).map((role) => roleMembership(spec, role, machines, retiredOf(stored, role.name)));
+  const parts = rolesOf(spec).map((role) =>
+    roleMembership(spec, role, machines, record, resize?.role === role.name ? resize : undefined),
+  );
   const retired = Object.entries<number[]>(Object.assign({}, stored, ...parts.map((part) => part.retired)));
   return {
     members: parts.flatMap((part) => part.members),

@@ -6,6 +6,7 @@ import { type NodeSettings, nodeSettingsOf } from './node-settings.js';
 export interface Role {
   name: string;
   count: number;
+  autoscale: RoleSpec['autoscale'];
   controlPlane: boolean;
   hostnameFormat: string;
   /** The entries of all its removal policies. */
@@ -51,6 +52,7 @@ const BUILT_IN = new Map<string, RoleSpec>([
 
 function resolveRole(spec: Spec, name: string, given: RoleSpec): Role {
   const stock = BUILT_IN.get(name) ?? {};
+  const { autoscale } = given;
   const controlPlane = given.controlPlane ?? stock.controlPlane ?? false;
   const antiAffinity = given.antiAffinity ?? (controlPlane ? 'soft' : 'none');
   const dataVolumes = given.dataVolumes ?? stock.dataVolumes ?? [];
@@ -58,7 +60,10 @@ function resolveRole(spec: Spec, name: string, given: RoleSpec): Role {
   const takesStandIns = dataVolumes.length === 0 && antiAffinity !== 'hard';
   return {
     name,
-    count: given.count ?? stock.count ?? 1,
+    count: autoscale
+      ? Math.min(Math.max(given.count ?? 0, autoscale.min), autoscale.max)
+      : (given.count ?? stock.count ?? 1),
+    autoscale,
     controlPlane,
     hostnameFormat: given.hostnameFormat ?? stock.hostnameFormat ?? `%stackname%-${name.toLowerCase()}-%index%`,
     removals: (given.removalPolicies ?? []).flatMap((policy) => policy.resource_list),
@@ -89,4 +94,13 @@ export function rolesOf(spec: Spec): Role[] {
     ...(spec.hosts ?? []).map((host) => host.role),
   ]);
   return [...names].map((name) => resolveRole(spec, name, given.get(name) ?? {}));
+}
+
+/** The file with each autoscaled role at its `max`, for the rules that must hold at every size. */
+export function atLargest<S extends Spec>(spec: S): S {
+  const roles = Object.entries(spec.roles).map(([name, role]) => [
+    name,
+    role.autoscale ? { ...role, count: role.autoscale.max } : role,
+  ]);
+  return { ...spec, roles: Object.fromEntries(roles) };
 }

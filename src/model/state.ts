@@ -34,6 +34,8 @@ export interface Machine {
   access?: { address: string; port: number };
   /** Nova's id for it, where it is a server. */
   serverId?: string;
+  /** Whether the cloud has data volumes for it. */
+  hasDataVolumes?: boolean;
   /** Keys of up to 40 characters, values of up to 255. */
   annotations: Annotations;
 }

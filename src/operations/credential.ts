@@ -1,14 +1,15 @@
-import { rotateClusterCredential } from '../addons/index.js';
+import { rotateAgentAccess, rotateClusterCredential } from '../addons/index.js';
 import { OverkubeError } from '../core/errors.js';
 import { startExecution } from '../executor/context.js';
 import { addonWork } from '../executor/execute.js';
+import { providerEnabled } from '../model/provider.js';
 import { requireKeys, type Spec } from '../spec/schema.js';
 import { withConnections, withLock } from './shared/connections.js';
 import { findCluster } from './shared/live-cluster.js';
 import { addonContext, clusterSpec } from './shared/propose.js';
 import type { Options } from './types.js';
 
-/** Gives the cluster a new application credential, and deletes the old one once nothing uses it. */
+/** Gives the cluster a new application credential, and deletes the old one once nothing uses it. The agent gets a new one too, and a new key. */
 export async function rotateCredential(file: Spec, options: Options = {}): Promise<void> {
   return withConnections(requireKeys(file, 'name', 'kubernetes'), options, async (connections) => {
     await findCluster(connections);
@@ -20,7 +21,10 @@ export async function rotateCredential(file: Spec, options: Options = {}): Promi
         });
       }
       const execution = startExecution({ ...connections, spec }, infrastructure);
-      await rotateClusterCredential(addonWork(execution, await addonContext(connections, spec, infrastructure)));
+      const work = addonWork(execution, await addonContext(connections, spec, infrastructure));
+      const hasAgent = execution.record.annotations.agent !== undefined;
+      if (providerEnabled(spec) || !hasAgent) await rotateClusterCredential(work);
+      if (hasAgent) await rotateAgentAccess(work);
     });
   });
 }

@@ -1,4 +1,4 @@
-import { credentialDeletions, credentialOf, observeCredentials } from '../addons/index.js';
+import { credentialDeletions, credentialOf, observeAgentCredentials, observeCredentials } from '../addons/index.js';
 import { keptBackups } from '../backups/kept.js';
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
@@ -19,13 +19,19 @@ async function proposeDestruction(
   const login = spec.hosts && !credentialOf(record) ? undefined : await connections.login();
   const context = { run, spec, record, cloud: login?.cloud, settings: login?.settings, transport: options.transport };
   const desired = emptyState(deleteVolumes);
-  const [found, credentials, kept] = await settle([
+  const [found, credentials, agent, kept] = await settle([
     infrastructure.diff(desired),
     observeCredentials(context),
+    observeAgentCredentials(context),
     keptBackups(connections, record, infrastructure.machines),
   ]);
   const resources = { ...found, warnings: [...found.warnings, ...kept] };
-  const planned = planDestroy({ cluster: spec.name, target }, desired, resources, credentialDeletions(credentials));
+  const planned = planDestroy(
+    { cluster: spec.name, target },
+    desired,
+    resources,
+    credentialDeletions(credentials, agent),
+  );
   if (planned.actions.length > 0 && (record?.annotations.protected || spec.deletionProtection)) {
     throw new OverkubeError(
       'refused',

@@ -41,7 +41,9 @@ export async function nodeEdit(
       const { role, index } = member;
       const policies = [...(spec.roles[role.name]?.removalPolicies ?? []), { resource_list: [String(index)] }];
       const edits = [
-        ...(action === 'remove' ? [{ path: ['roles', role.name, 'count'], value: role.count - 1 }] : []),
+        ...(action === 'remove' && !role.autoscale
+          ? [{ path: ['roles', role.name, 'count'], value: role.count - 1 }]
+          : []),
         { path: ['roles', role.name, 'removalPolicies'], value: policies },
       ];
       return { node: { role: role.name, index, hostname: (machine ?? member).hostname }, edits };

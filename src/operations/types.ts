@@ -1,11 +1,13 @@
 // The arguments and results of the library's operations.
 
 import type { Unlocking } from '../backups/keys.js';
+import type { CloudSettings } from '../clients/openstack/settings-types.js';
 import type { Transport } from '../clients/openstack/transport.js';
 import type { Dial } from '../clients/ssh/connection.js';
 import type { RunOptions } from '../core/run.js';
 import type { Plan } from '../model/plan/change.js';
 import type { Machine } from '../model/state.js';
+import type { Inside } from '../node/access/fleet.js';
 import type { Spec } from '../spec/schema.js';
 
 export interface Options extends RunOptions {
@@ -15,6 +17,8 @@ export interface Options extends RunOptions {
   transport?: Transport;
   /** @internal */
   dial?: Dial;
+  /** @internal The agent's login and key, in place of an operator's. */
+  inside?: Inside & { settings: CloudSettings };
 }
 
 export interface PlanOptions extends Options {
@@ -85,6 +89,13 @@ export interface RebootOptions extends Options, Pick<PlanOptions, 'noDestroy' | 
 export interface DestroyOptions extends Options, Confirmable {
   /** Also delete data volumes, and the volumes behind PersistentVolumes. */
   deleteVolumes?: boolean;
+}
+
+export interface ImageOptions extends Options {
+  /** Start from this role's image, and add only what its nodes need. By default the image suits every node. */
+  role?: string | undefined;
+  /** Of the machine that is baked. No flavor with a smaller disk can boot the image. */
+  flavor?: string | undefined;
 }
 
 export interface RestoreOptions extends Options, Confirmable, Unlocking {}
@@ -180,6 +191,21 @@ export interface LastRun {
   outcome: 'running' | 'succeeded' | 'failed' | 'refused' | 'interrupted' | 'cut-off';
 }
 
+export interface AgentStatus {
+  /** Why repair has stopped, if it has. */
+  paused?: string;
+  /** The last twenty, the newest last. */
+  actions: {
+    /** ISO 8601. */
+    time: string;
+    action: 'start' | 'reboot' | 'replace' | 'scale-up' | 'scale-down';
+    nodes: string[];
+    reason: string;
+    outcome: 'running' | 'succeeded' | 'failed';
+    error?: string;
+  }[];
+}
+
 export interface Status {
   cluster: string;
   /** Whether the verdict is `healthy`. */
@@ -201,6 +227,8 @@ export interface Status {
   credential?: { id: string; owner: string };
   /** Absent where neither a controller nor the store could tell. */
   backups?: BackupStatus;
+  /** Absent where the cluster has none, or could not be asked. */
+  agent?: AgentStatus;
   /** What `apply` would do: pending updates and drift. */
   pending: Plan['changes'];
   findings: Finding[];

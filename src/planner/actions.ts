@@ -44,6 +44,7 @@ interface Data {
   'machine.start': { node: string; awaitSsh: boolean };
   'machine.revive': { node: string };
   'machine.delete': { node: string; releasePods: boolean };
+  'machine.restart': { node: string };
   'node.install': Member;
   'node.pull': Member;
   /** `backup` is the archive that the first controller starts from, if it is not to start empty. */

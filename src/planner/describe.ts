@@ -29,6 +29,7 @@ function describeAdd({ member, machine, temporary }: AddStep, replaced: RemoveSt
 const REASONS: Record<ChangeStep['kind'], string | undefined> = {
   start: 'its server is started',
   revive: undefined,
+  restart: 'it is not Ready, and is rebooted',
   configure: undefined,
   upgrade: 'its control plane is upgraded after an etcd snapshot',
   reconfigure: 'its control plane restarts where needed',

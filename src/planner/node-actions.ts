@@ -161,11 +161,16 @@ class Sequence {
   #change(step: ChangeStep, turn: Turn): Action {
     const { kind, machine, member, files = [], reboot } = step;
     const node = nodeKey(machine);
-    const { cluster } = this.situation;
+    const { cluster, scope } = this.situation;
     this.changing.push(machine);
     switch (kind) {
-      case 'start':
-        return action('machine.start', node, { node, awaitSsh: this.extent.full }, extended(turn, [], running(node)));
+      case 'start': {
+        // The agent watches for the node's return without the lock.
+        const awaitSsh = this.extent.full && !scope?.repair;
+        return action('machine.start', node, { node, awaitSsh }, extended(turn, [], running(node)));
+      }
+      case 'restart':
+        return action('machine.restart', node, { node }, turn);
       case 'revive':
         return action('machine.revive', node, { node }, turn);
       case 'configure': {
@@ -243,7 +248,7 @@ export function nodeActions(situation: Situation, schedule: Schedule, extent: Ex
     );
     if (names.length > 0) sequence.phase([action('nodes.wait', `after ${names[0]}`, names)]);
   };
-  const isStart = only('start', 'revive');
+  const isStart = only('start', 'revive', 'restart');
   // Without an API, only removals can be done before a controller is there.
   const canRun = sequence.hasApi || !extent.full ? () => true : only('remove');
   const repairs = repair.filter((batch) => !isStart(batch));

@@ -72,7 +72,7 @@ export function planApply(
   const isIdle = [...[...work, ...backups.actions].flatMap(({ change = [] }) => change), ...recordChanges].length === 0;
   const { unfinished } = record?.annotations ?? {};
   // Without an API there is nothing to wait for, and only a whole run may call the cluster founded.
-  const finishes = full && (!scope || machines.some(holdsEtcd));
+  const finishes = full && (!scope || machines.some(holdsEtcd)) && (scope?.repair?.step ?? 'replace') === 'replace';
   const ends = !scope || (unfinished ?? PART) === PART;
   const isUnfinished = finishes && ends && unfinished !== undefined;
   // Indices are retired before any machine goes, so that no crash can bring one back.

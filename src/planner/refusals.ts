@@ -4,6 +4,7 @@ import { hasJoined, stageOf } from '../model/annotations.js';
 import { hostnameProblems } from '../model/check.js';
 import { quorumFault, type Risk, type Voter, votersAfter } from '../model/kubernetes/quorum.js';
 import { providerEnabled } from '../model/provider.js';
+import { atLargest, rolesOf } from '../model/roles.js';
 import { changedSettings, fixedSettings, sshUser } from '../model/settings.js';
 import { OLDEST_MINOR } from '../model/software/releases.js';
 import { parseVersion, upgradeFault } from '../model/software/versions.js';
@@ -17,7 +18,12 @@ export function buildProblems(spec: SpecWith<'kubernetes'>, members: Member[]): 
   const version = parseVersion(spec.kubernetes);
   const { provider, mode } = spec.cloudProvider;
   const room = 2 ** (24 - Number(spec.network.podCidr.split('/')[1]));
-  const roles = spec.hosts ? [] : [...new Set(members.map((member) => member.role))];
+  const largest = spec.hosts ? [] : rolesOf(atLargest(spec));
+  const most = Math.max(
+    members.length,
+    largest.reduce((sum, { count }) => sum + count, 0),
+  );
+  const roles = largest.filter(({ count }) => count > 0);
   const lacking = (key: 'image' | 'flavor'): string[] => roles.filter((role) => !role[key]).map((role) => role.name);
   const rules: [boolean, string, string][] = [
     [version.patch === undefined, 'kubernetes', `Give the Kubernetes version in full, such as ${version.text}.3.`],
@@ -26,9 +32,9 @@ export function buildProblems(spec: SpecWith<'kubernetes'>, members: Member[]): 
     [lacking('image').length > 0, 'image', `Set image, for the roles ${lacking('image').join(', ')}.`],
     [lacking('flavor').length > 0, 'flavor', `Set flavor, for the roles ${lacking('flavor').join(', ')}.`],
     [
-      spec.cni === 'flannel' && members.length > room,
+      spec.cni === 'flannel' && most > room,
       'network.podCidr',
-      `The pod range ${spec.network.podCidr} has room for ${room} nodes, and the file asks for ${members.length}.`,
+      `The pod range ${spec.network.podCidr} has room for ${room} nodes, and the file asks for ${most}.`,
     ],
     [
       providerEnabled(spec) && provider !== 'openstack',

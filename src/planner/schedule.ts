@@ -9,6 +9,7 @@ import { isOurCordon } from '../node/kubernetes/nodes.js';
 import { provenLoss } from './evidence.js';
 import { configureStep, reconfigureStep } from './node-state.js';
 import { inBatches, type Outage, orderTurnover, STOOD_IN } from './roll.js';
+import { isDueFor } from './scope/repair.js';
 import { nodeOfMachine, type Situation, whyDown } from './situation.js';
 import {
   type AddStep,
@@ -31,6 +32,9 @@ function removalOf(situation: Situation, machine: Machine, member: Member | unde
   }
   const loss = provenLoss(situation, machine);
   if (loss && !loss.unlessRevived) return { ...removal, ...loss };
+  // Repair takes no node for any other reason, such as a change in the file.
+  if (situation.scope?.repair)
+    return isDueFor('replace', situation, machine) ? { ...removal, reason: 'it stays not Ready' } : undefined;
   const fields = [
     ...situation.outdated(machine, member),
     ...[
@@ -83,7 +87,8 @@ function isAllowed({ scope }: Situation, step: Step): boolean {
   if (!scope) return true;
   if (!scope.has(nodeKey(nodeOf(step)))) return false;
   if (scope.does === 'reboot') return step.kind === 'refresh' && step.reboot === true;
-  return scope.does === 'apply' || step.kind === 'remove' || (step.kind === 'add' && scope.does === 'replace');
+  if (scope.repair && scope.repair.step !== 'replace') return step.kind === 'start' || step.kind === 'restart';
+  return scope.does === 'apply' || step.kind === 'remove' || (step.kind === 'add' && scope.does !== 'remove');
 }
 
 function refreshSteps(situation: Situation, staying: Placed[]): ChangeStep[] {
@@ -145,12 +150,16 @@ function sortMachines(situation: Situation): Sorted {
     const removal = removalOf(situation, machine, member);
     const isJoined = stageOf(machine) === 'joined';
     // A stopped node that is due for replacement is started, since it may be the only holder of etcd's data.
-    const start = member && isJoined && (machine.state === 'stopped' || machine.state === 'building');
+    const start = situation.scope?.repair
+      ? member && machine.state === 'stopped' && isDueFor('start', situation, machine)
+      : member && isJoined && (machine.state === 'stopped' || machine.state === 'building');
     const fields = [{ name: 'state', from: machine.state, to: 'active' }];
-    if (start) sorted.starts.push({ kind: 'start', machine, member, fields });
+    if (member && start) sorted.starts.push({ kind: 'start', machine, member, fields });
+    if (member && !removal && isDueFor('reboot', situation, machine))
+      sorted.starts.push({ kind: 'restart', machine, member, fields: [] });
     if (member && removal?.unlessRevived) sorted.starts.push({ kind: 'revive', machine, member, fields });
     const isSick = situation.cluster.voters?.some(({ name, healthy }) => name === machine.hostname && !healthy);
-    const serves = isJoined && (start || (mayBeRunning(machine) && !isSick));
+    const serves = isJoined && !situation.scope?.repair && (start || (mayBeRunning(machine) && !isSick));
     if (removal && isAllowed(situation, removal)) sorted[serves ? 'late' : 'early'].push(removal);
     else if (member) sorted.kept.set(nodeKey(member), { machine, member });
     else sorted.spared.push(machine);

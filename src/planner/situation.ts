@@ -1,4 +1,5 @@
 // The desired and the observed state, as the planner is given them.
+import type { RepairStep } from '../model/agent/journal.js';
 import type { Budget, Pod } from '../model/kubernetes/budgets.js';
 import type { Voter } from '../model/kubernetes/quorum.js';
 import type { FieldChange } from '../model/plan/change.js';
@@ -28,7 +29,9 @@ export const UNSEEN: ObservedCluster = { staleNodes: [], staleMembers: [] };
 /** The part of the pending changes that a run is limited to. */
 export interface Scope {
   /** `apply` does all that is pending for its nodes, and the others that one thing. */
-  does: 'apply' | 'remove' | 'replace' | 'reboot';
+  does: 'apply' | 'remove' | 'replace' | 'reboot' | 'scale' | 'repair';
+  /** For `repair`: the step, and the machine that it is meant for. */
+  repair?: { step: RepairStep; machineId: string } | undefined;
   /** As the operator gave them. */
   names: string[];
   /** By a node's key. */

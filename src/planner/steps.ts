@@ -30,10 +30,10 @@ export interface RemoveStep {
 
 export interface ChangeStep extends Placed {
   /**
-   * `start`: power on, or finish booting. `revive`: a last try with a node that does not answer. `configure`: settings that need no drain. `upgrade` and `reconfigure`: the
+   * `start`: power on, or finish booting. `revive`: a last try with a node that does not answer. `restart`: a reboot of one that is not Ready. `configure`: settings that need no drain. `upgrade` and `reconfigure`: the
    * control plane's pods. `refresh`: drain, then a new kubelet, new packages or both.
    */
-  kind: 'start' | 'revive' | 'configure' | 'upgrade' | 'reconfigure' | 'refresh';
+  kind: 'start' | 'revive' | 'restart' | 'configure' | 'upgrade' | 'reconfigure' | 'refresh';
   fields: FieldChange[];
   /** For `configure`: the groups of rendered files that differ. */
   files?: string[];

@@ -1,7 +1,9 @@
 // Where a cluster's machines come from: an OpenStack project, or hosts that already exist.
 import { OverkubeError } from '../core/errors.js';
+import type { MachineSize } from '../model/kubernetes/kubelet-defaults.js';
 import type { Action, Diff } from '../model/plan/action.js';
 import type { FieldChange, Plan, Target, Usage } from '../model/plan/change.js';
+import type { Role } from '../model/roles.js';
 import type {
   AnnotationEdits,
   Annotations,
@@ -21,6 +23,8 @@ export interface Provider {
    * `locked`, naming the holder. The lease is renewed until release; if it is lost, the run is stopped.
    */
   lock(): Promise<Lock>;
+  /** Who holds the lock at this moment, if anyone. */
+  lockHolder(): Promise<string | undefined>;
   /** Removes every claim, and gives the holders' names. */
   unlock(): Promise<string[]>;
   /** The end of a machine's console log, or '' if there is none to be had. */
@@ -65,6 +69,15 @@ export interface InfrastructureDiff extends Diff {
   obstacles: string[];
 }
 
+export interface Shape extends MachineSize {
+  flavor: string;
+  diskGiB: number;
+  bootsFromVolume: boolean;
+  region: string | undefined;
+  /** The cloud's only zone, if it has but one. */
+  soleZone: string | undefined;
+}
+
 /** What one observation found. */
 export interface Infrastructure {
   target: Target | undefined;
@@ -91,6 +104,10 @@ export interface Infrastructure {
   capabilities(): Promise<Capabilities | undefined>;
   /** The balancers and volumes that Kubernetes has made in the cloud since then, in words. */
   madeByKubernetesSince(time: number): Promise<string[]>;
+  /** The cluster's volumes that are still attached to a server that is gone, in words. Fails where that cannot be told. */
+  strandedVolumes(): Promise<string[]>;
+  /** What a new machine of the role would be like. Undefined where machines are not made, or it could not be. */
+  shapeOf(role: Role): Promise<Shape | undefined>;
   /** Reads what else the comparison needs, such as images and quotas, and compares. It writes nothing. */
   diff(desired: Desired): Promise<InfrastructureDiff>;
   /** Needs the lock, and an observation made while it was held. */
@@ -116,6 +133,8 @@ export interface Writer {
   /** Returns when nothing runs on the machine any more. */
   stop(machine: Machine): Promise<void>;
   delete(machine: Machine): Promise<void>;
+  /** Makes an image of a machine that is off, and gives its id once it can be used. */
+  snapshot(machine: Machine, name: string, properties: Annotations): Promise<string>;
   /** Sets and removes annotations, also in `machine.annotations`. Those that are set are written together or not at all. */
   annotate(machine: Machine, edits: AnnotationEdits): Promise<void>;
   /** Sets and removes annotations of the record, also in `Infrastructure.record`. */
@@ -123,6 +142,16 @@ export interface Writer {
   retire(retired: ClusterRecord['retired']): Promise<void>;
   /** Makes a balancer send to exactly these controllers. Does nothing for other kinds of endpoint. */
   balance(controllers: Machine[]): Promise<void>;
+}
+
+export class Locked extends OverkubeError {
+  constructor(
+    cluster: string,
+    readonly holder: string,
+    hint: string,
+  ) {
+    super('locked', `Cluster ${cluster} is locked by ${holder}.`, { hint });
+  }
 }
 
 export function destroyedMeanwhile(name: string): OverkubeError {

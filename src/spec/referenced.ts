@@ -8,7 +8,11 @@ export function withReferenced(spec: Spec, values: string[]): Spec {
   return values.length > 0 ? Object.assign({ [REFERENCED]: values }, spec) : spec;
 }
 
-export function holdsReferenced(spec: Spec & { [REFERENCED]?: string[] }, text: string): boolean {
+export function referencedIn(spec: Spec & { [REFERENCED]?: string[] }): string[] {
+  return spec[REFERENCED] ?? [];
+}
+
+export function holdsReferenced(spec: Spec, text: string): boolean {
   // A list is shown as JSON.
-  return (spec[REFERENCED] ?? []).some((one) => text.includes(one) || text.includes(JSON.stringify(one)));
+  return referencedIn(spec).some((one) => text.includes(one) || text.includes(JSON.stringify(one)));
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { autoscaleSchema } from './agent.js';
 import { kubeletSchema } from './kubelet.js';
 import { nodeSchema, serverMetadata } from './node.js';
 import { asText, flag, integer, keyword, line, MAX_COUNT, matching } from './scalars.js';
@@ -24,6 +25,9 @@ const dataVolume = volume.extend({
 
 export const roleSchema = z.strictObject({
   count: integer(0, MAX_COUNT).optional().describe('Number of nodes. The default is 1, and 0 for the storage roles.'),
+  autoscale: autoscaleSchema
+    .optional()
+    .describe('Pending pods add nodes, and idle ones go. `count` is then only the size of a new cluster.'),
   controlPlane: flag.optional().describe('Whether the nodes run the control plane. True by default for Controller.'),
   hostnameFormat: asText(z.string().max(255))
     .optional()

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { OverkubeError } from '../core/errors.js';
 import { apiSchema, hostSchema, networkSchema, sshSchema } from './access.js';
+import { autoscalerSchema, repairSchema } from './agent.js';
 import { cloudProviderSchema } from './cloud-provider.js';
 import { kubeletSchema } from './kubelet.js';
 import { nodeSchema } from './node.js';
@@ -40,6 +41,8 @@ export const specSchema = z.strictObject({
     })
     .prefault({})
     .describe('How nodes are emptied before they are changed or removed.'),
+  repair: repairSchema.optional().describe('Nodes that fail are started, rebooted or replaced, from inside.'),
+  autoscaler: autoscalerSchema.optional().describe('Settings of cluster-autoscaler, for roles with `autoscale`.'),
   deletionProtection: flag.default(false).describe('Refuse `destroy` until this is turned off and applied.'),
   network: networkSchema.prefault({}).describe("The nodes' network and the cluster's address ranges."),
   api: apiSchema.prefault({}).describe('The Kubernetes API endpoint.'),

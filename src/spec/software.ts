@@ -3,20 +3,16 @@ import { z } from 'zod';
 import { registryHost } from './node.js';
 import { dnsLabel, flag, httpUrl, line, matching, passThrough, text } from './scalars.js';
 
+export const extraArgs = z
+  .record(
+    matching(/^[a-z][a-z0-9-]*$/, 'a flag name without the leading dashes'),
+    z.union([text, z.array(text).min(1, 'needs at least one value')], { error: 'must be a value or a list of values' }),
+  )
+  .default({})
+  .describe('Flags, without the leading dashes. A list repeats its flag.');
+
 function component(name: string): z.ZodPrefault<z.ZodType<{ extraArgs: Record<string, string | string[]> }>> {
-  const flagName = matching(/^[a-z][a-z0-9-]*$/, 'a flag name without the leading dashes');
-  const values = z.union([text, z.array(text).min(1, 'needs at least one value')], {
-    error: 'must be a value or a list of values',
-  });
-  return z
-    .strictObject({
-      extraArgs: z
-        .record(flagName, values)
-        .default({})
-        .describe('Flags, without the leading dashes. A list repeats its flag.'),
-    })
-    .prefault({})
-    .describe(`Settings of ${name}.`);
+  return z.strictObject({ extraArgs }).prefault({}).describe(`Settings of ${name}.`);
 }
 
 const controlPlaneFile = z

@@ -19,7 +19,9 @@ function valuesOf(filter: string): string[] {
 function list(context) {
   const { query } = context;
   const hidden = query.get('os_hidden') === 'true';
-  const filters = ['id', 'name', 'status'].flatMap((key) => (query.has(key) ? [[key, valuesOf(query.get(key))]] : []));
+  const filters = ['id', 'name', 'status', 'instance_uuid'].flatMap((key) =>
+    query.has(key) ? [[key, valuesOf(query.get(key))]] : [],
+  );
   const rows = all(context, 'images').filter(
     (image) =>
       image.os_hidden === hidden &&

@@ -13,6 +13,7 @@ import {
   router,
 } from './api.js';
 import { detach, findVolume } from './cinder.js';
+import { addImage } from './glance.js';
 import {
   attachTo,
   boot,
@@ -117,6 +118,11 @@ function act(context, id) {
   if (name === 'forceDelete') {
     if (context.options.softDelete === 'only') refuse(403, "Policy doesn't allow force_delete to be performed.");
     remove(context, id);
+    return new Reply(202);
+  }
+  if (name === 'createImage') {
+    const { metadata, ...image } = context.body.createImage;
+    addImage(context, { ...metadata, ...image, instance_uuid: serverIn(context, id, name).id });
     return new Reply(202);
   }
   if (name === 'os-getConsoleOutput') {

@@ -5,10 +5,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { type ApiTransport, NoReply } from '../../src/clients/kubernetes/transport.js';
 import { type Command, type Connection, type Dial, Unreachable } from '../../src/clients/ssh/connection.js';
 import { generateKey, keyData } from '../../src/clients/ssh/keys.js';
 import { OverkubeError } from '../../src/core/errors.js';
 import { type FakeCloud, Killed } from '../fake-cloud/index.js';
+import { serve } from '../fake-kubernetes/index.js';
 import { apiRoute } from '../fake-kubernetes/route.js';
 import { CLUSTER_STEPS } from './cluster-steps.js';
 import { DIAGNOSIS_STEPS } from './diagnosis-steps.js';
@@ -18,7 +20,7 @@ import { ROTATION_STEPS } from './rotation-steps.js';
 import { STORE_STEPS } from './store-steps.js';
 import { SYSTEM_STEPS } from './system-steps.js';
 import { isWrite, valuesOf } from './values.js';
-import { emptyState, Failure, firstBoot, isUp } from './world.js';
+import { emptyState, endpointAnswers, Failure, firstBoot, isUp } from './world.js';
 
 const HANDLERS = {
   ...SYSTEM_STEPS,
@@ -101,17 +103,24 @@ export class FakeHosts {
     return [...this.state.machines.values()].find((one) => one.name === name && this.cloud.state.servers.has(one.id));
   }
 
-  /** What an operation of the library needs. Each call stands for one client process. */
-  runOptions() {
+  /** The API as a pod on a controller reaches it. */
+  podApi(): ApiTransport {
+    return {
+      send: async (request) => (endpointAnswers(this) ? serve(this, request) : Promise.reject(new NoReply('refused'))),
+    };
+  }
+
+  /** What an operation of the library needs. Each call stands for one client process: the agent's, with its key. */
+  runOptions(agentKey?: string) {
     const { env, clock, transport } = this.cloud.runOptions();
-    const client = { killed: false };
+    const client = { killed: false, agentKey };
     const send = (request) => (client.killed ? Promise.reject(new Killed()) : transport.send(request));
     const dial: Dial = (target, via) => this.#dial(target, via, client);
     return { env: { ...env, HOME: operatorHome() }, clock, transport: { send }, dial };
   }
 
   /** Fixed addresses answer only through another machine, unless the cloud has no floating IPs at all. */
-  #machineAt(address: string, via: Connection | undefined) {
+  #machineAt(address: string, via: Connection | string | undefined) {
     const { floatingips, ports, servers } = this.cloud.state;
     const port =
       via || floatingips.size === 0
@@ -152,12 +161,14 @@ export class FakeHosts {
   async #dial(target, via: Connection | undefined, client): Promise<Connection> {
     const { interrupt } = await this.#begin(target.name, { step: 'connect' }, '', client);
     interrupt('before');
-    const machine = this.#machineAt(target.address, via);
+    const machine = this.#machineAt(target.address, via ?? client.agentKey);
     if (via?.closed || !isUp(this, machine)) throw new Unreachable('no answer');
     if (!target.hostKeys().map(keyData).includes(keyData(machine.hostKey))) {
       throw new OverkubeError('host-key', `The host key of ${target.name} has changed.`);
     }
-    if (target.user !== machine.user || !machine.authorizedKeys.map(keyData).includes(keyData(OPERATOR.publicKey))) {
+    const isLetIn = (line) =>
+      client.agentKey ? line === client.agentKey : keyData(line) === keyData(OPERATOR.publicKey);
+    if (target.user !== machine.user || !machine.authorizedKeys.some(isLetIn)) {
       throw new Unreachable('All configured authentication methods failed', true);
     }
     interrupt('after');

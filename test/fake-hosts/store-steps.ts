@@ -6,8 +6,10 @@ export const STORE_STEPS: Record<string, Handler> = {
   'backup/connect-store': ({ machine, values }) => {
     if (machine.storeFailure && values.strict === 'true') fail(machine.storeFailure);
     machine.store = { ...valuesOf(values.settings), stored: values.stored };
+    machine.storeSettings = values.settings;
     return machine.storeFailure;
   },
+  'backup/read-store': ({ machine }) => [btoa(machine.storeSettings), ...machine.store.stored].join('\n'),
   'backup/disconnect-store': ({ machine }) => {
     delete machine.store;
   },

@@ -6,8 +6,15 @@ const REBOOT_SECONDS = 20;
 
 const packagesLocked = ({ cloud }, machine) => cloud.clock.now() < (machine.packagesLockedUntil ?? 0);
 
+const isAgents = (line) => line.endsWith(' overkube-agent');
+
+function writeKeys(machine, keys, agentKey) {
+  machine.authorizedKeys = [...keys.filter((line) => !isAgents(line)), agentKey].filter(Boolean);
+}
+
 const authorize: Handler = ({ machine, values }) => {
-  if (values.authorized_keys) machine.authorizedKeys = values.authorized_keys.trim().split('\n');
+  if (values.authorized_keys)
+    writeKeys(machine, values.authorized_keys.trim().split('\n'), machine.authorizedKeys.find(isAgents));
 };
 
 function restartKubelet(world, machine) {
@@ -29,6 +36,9 @@ export const SYSTEM_STEPS: Record<string, Handler> = {
   },
   'ssh/read-authorized-keys': ({ machine }) => `${machine.authorizedKeys.join('\n')}\n`,
   'ssh/write-authorized-keys': authorize,
+  'ssh/write-agent-key': ({ machine, values }) => writeKeys(machine, machine.authorizedKeys, values.agent_key),
+  'image/bake': () => '',
+  'image/seal': ({ machine }) => writeKeys(machine, [], undefined),
   'system/configure': authorize,
   'system/read-package-lock': ({ world, machine }) => (packagesLocked(world, machine) ? 'unattended-upgr\n' : ''),
   'system/install': (call) => {

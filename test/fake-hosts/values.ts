@@ -44,6 +44,7 @@ const READS = new Set([
   ...['certificates/read-expiry', 'certificates/sign-kubelet', 'certificates/read-login', 'etcd/list-members'],
   ...[
     'backup/read-state',
+    'backup/read-store',
     'backup/send',
     'charts/fetch-manifest',
     'static/read-record',

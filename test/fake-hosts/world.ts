@@ -140,6 +140,8 @@ export function showNode(world: World, name: string) {
   const [status, message] = runs(world, machine, 'kubelet')
     ? [networked ? 'True' : 'False', networked ? undefined : 'cni plugin not initialized']
     : ['Unknown', 'Kubelet stopped posting node status.'];
+  if (node.ready?.status !== status) node.ready = { status, since: world.cloud.clock.now() };
+  const lastTransitionTime = new Date(node.ready.since).toISOString();
   return {
     metadata: {
       name,
@@ -149,7 +151,7 @@ export function showNode(world: World, name: string) {
     },
     spec: { providerID: node.providerId, unschedulable: node.unschedulable, taints: node.taints },
     status: {
-      conditions: [{ type: 'Ready', status, message }, ...(node.conditions ?? [])],
+      conditions: [{ type: 'Ready', status, message, lastTransitionTime }, ...(node.conditions ?? [])],
       nodeInfo: { kubeletVersion: `v${machine.kubelet}`, bootID: bootIdOf(machine) },
     },
   };

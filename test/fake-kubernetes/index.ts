@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import type { ApiReply, ApiRequest } from '../../src/clients/kubernetes/transport.js';
 import { parseJson } from '../../src/core/json.js';
 import { NO_SPACE, type World } from '../fake-hosts/world.js';
-import { ApiFailure, applyObject, deleteObject, groupOf, kindsOf, objectsOf } from './objects.js';
+import { ApiFailure, applyObject, deleteObject, groupOf, keyOf, kindsOf, objectsOf } from './objects.js';
 import { deleteFromViews, isToken, patchNode, storeToken, VIEWS } from './views.js';
 
 const PATH = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?$/;
@@ -77,6 +77,8 @@ function answer(world: World, { method, path, headers, body }: ApiRequest) {
   if (!found) throw new ApiFailure(404, `${resource} "${name}" not found`);
   if (method === 'PATCH' && resource === 'nodes') patchNode(cluster, name, JSON.parse(body));
   else if (method === 'PATCH' && resource === 'secrets') Object.assign(found.data, JSON.parse(body).data);
+  else if (method === 'PATCH' && resource === 'configmaps')
+    Object.assign(cluster.objects.get(keyOf(kind, namespace, name)), JSON.parse(body));
   else if (method === 'DELETE') {
     const { uid } = JSON.parse(body).preconditions ?? found.metadata;
     if (uid !== found.metadata.uid) throw new ApiFailure(409, 'Precondition failed: UID in precondition');

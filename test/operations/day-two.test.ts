@@ -213,7 +213,8 @@ describe('a roll', () => {
         .filter(([, { taints }]) => taints.some(({ effect }) => effect === 'PreferNoSchedule'))
         .map(([name]) => name);
     const seen = [];
-    hosts.hook = ({ step, values }) => void (step === 'control-plane/drain' && seen.push([values.node_name, avoided()]));
+    hosts.hook = ({ step, values }) =>
+      void (step === 'control-plane/drain' && seen.push([values.node_name, avoided()]));
     await up(hosts, file(1, 3, { updateIdentifier: 'one' }));
     expect(seen).toEqual([
       ['c0', ['c0', 'w0', 'w2']],

@@ -1,6 +1,7 @@
 // What can befall the node that has a volume.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { agentPod, eventsOf } from '../agent/witness.js';
 import {
   assertReady,
   type Cluster,
@@ -102,5 +103,22 @@ export function survivesReplacement(cluster: Cluster, store: Store): Promise<voi
     assert.equal((await successor.exec(`mount ${disk} /mnt; cat /mnt/text`)).trim(), text);
     await untilRunning(cluster);
     await store.assertHolds();
+  });
+}
+
+export function movesUnattended(cluster: Cluster, store: Store): Promise<void> {
+  return check('with repair, a node loses power for good, and its pod runs on the other with its data', async () => {
+    await cluster.apply({ repair: { enabled: true, afterSeconds: 60 } });
+    await agentPod(cluster);
+    const node = await withTheStore(cluster, 'novacompute-1');
+    await store.write('before-the-end');
+    await lab(['break-server', node.serverId]);
+    const began = performance.now();
+    await cutPower(cluster, node);
+    assert.equal(await untilRunning(cluster), `${cluster.name}-storage-0`);
+    log(`the pod ran again ${Math.round((performance.now() - began) / 1000)} s after the power cut`);
+    await store.assertHolds();
+    const steps = (await eventsOf(cluster, node.hostname)).filter((reason) => reason.endsWith('Started'));
+    assert.deepEqual(steps, ['StartStarted', 'RebootStarted', 'ReplaceStarted']);
   });
 }

@@ -7,6 +7,9 @@ export const KUBE_ROUTER_IMAGE = 'docker.io/cloudnativelabs/kube-router:v2.11.1'
 /** The last line that runs on Kubernetes before 1.34. */
 export const METRICS_SERVER_IMAGE = 'registry.k8s.io/metrics-server/metrics-server:v0.8.1';
 
+/** The long-term line. The tag follows its security releases. */
+export const NODE_IMAGE = 'docker.io/library/node:24-bookworm-slim';
+
 const SIDECAR_TAGS = {
   'csi-attacher': 'v4.10.0',
   'csi-provisioner': 'v5.3.0',
@@ -33,4 +36,8 @@ export function providerImage(program: string, minor: number): string {
 export function sidecarImage(name: Sidecar, minor: number): string {
   const tag = name === 'csi-snapshotter' ? releaseOf(minor).snapshotter : SIDECAR_TAGS[name];
   return `registry.k8s.io/sig-storage/${name}:${tag}`;
+}
+
+export function autoscalerImage(minor: number): string {
+  return `registry.k8s.io/autoscaling/cluster-autoscaler:${releaseOf(minor).autoscaler}`;
 }

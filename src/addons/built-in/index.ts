@@ -5,6 +5,8 @@ import { providerEnabled } from '../../model/provider.js';
 import { parseVersion } from '../../model/software/versions.js';
 import { type Capabilities, type Foundation, providerClusterName } from '../../model/state.js';
 import { requireKeys, type Spec, type SpecWith } from '../../spec/schema.js';
+import { autoscaler } from '../agent/autoscaler.js';
+import { agent } from '../agent/workload.js';
 import { cinderCsi } from './cinder.js';
 import { cloudController } from './cloud-controller.js';
 import { cloudConfig } from './cloud-secret.js';
@@ -12,13 +14,22 @@ import { flannel } from './flannel.js';
 import { isPastKnownProviders, providerTag } from './images.js';
 import { metricsServer } from './metrics-server.js';
 import { networkPolicy } from './network-policy.js';
-import type { BuiltIn, Inputs, KubeObject } from './objects.js';
+import { type BuiltIn, CONTROL_PLANE, type Inputs, type KubeObject } from './objects.js';
 import { type Login, UNKNOWN_LOGIN } from './provider.js';
 import { providerSettings } from './provider-settings.js';
 import { proxyVariables } from './proxy.js';
 
 /** The record stores their digests in this order, so add only at the end, and take none out. */
-export const BUILT_INS: BuiltIn[] = [flannel, cloudConfig, cloudController, cinderCsi, networkPolicy, metricsServer];
+export const BUILT_INS: BuiltIn[] = [
+  flannel,
+  cloudConfig,
+  cloudController,
+  cinderCsi,
+  networkPolicy,
+  metricsServer,
+  agent,
+  autoscaler,
+];
 
 export interface Surroundings {
   clusterId?: string | undefined;
@@ -36,6 +47,7 @@ export interface BuiltIns {
   warnings: Warning[];
 }
 
+const NO_ID = 'CLUSTER-ID';
 const FULL_CLOUD: Capabilities = {
   octaviaProvider: 'amphora',
   cinder: { zones: [], microversion: '3.70' },
@@ -46,7 +58,7 @@ function providerOf(
   spec: SpecWith<'kubernetes'>,
   surroundings: Surroundings,
 ): Pick<Inputs, 'provider'> & { warnings: Warning[] } {
-  const { clusterId = 'CLUSTER-ID', capabilities = FULL_CLOUD, foundation, login = UNKNOWN_LOGIN } = surroundings;
+  const { clusterId = NO_ID, capabilities = FULL_CLOUD, foundation, login = UNKNOWN_LOGIN } = surroundings;
   if (!providerEnabled(spec)) return { warnings: [] };
   const { minor } = parseVersion(spec.kubernetes);
   const { config, storage, warnings } = providerSettings(spec, capabilities, foundation);
@@ -63,7 +75,7 @@ function providerOf(
 
 export function builtIns(spec: SpecWith<'kubernetes'>, surroundings: Surroundings): BuiltIns {
   const { provider, warnings } = providerOf(spec, surroundings);
-  const inputs = { spec, foundation: surroundings.foundation, provider };
+  const inputs = { spec, clusterId: surroundings.clusterId ?? NO_ID, foundation: surroundings.foundation, provider };
   const rendered = BUILT_INS.map((addon) => ({ addon, objects: addon.objects(inputs) }));
   const wanted = rendered.filter(({ objects }) => objects.length > 0);
   return {
@@ -91,10 +103,12 @@ export function renderAddons(spec: Spec): string {
   return toYaml(...objectsOf(spec));
 }
 
-export function addonImages(spec: Spec): string[] {
+/** Without `ofControllers`, only those that a worker may run. */
+export function addonImages(spec: Spec, ofControllers = true): string[] {
   const workloads: (KubeObject & { spec?: { template?: PodTemplateSpec } })[] = objectsOf(spec);
   const containers = workloads.flatMap(({ spec: workload }) => {
     const pod = workload?.template?.spec;
+    if (!ofControllers && pod?.nodeSelector?.[CONTROL_PLANE] !== undefined) return [];
     return [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])];
   });
   return [...new Set(containers.flatMap(({ image }) => image ?? []))];

@@ -1,7 +1,7 @@
 // Pieces that the built-in add-ons share.
 import type { Container, EnvVar, PodSpec, PodTemplateSpec, Probe, ServiceAccount } from 'kubernetes-types/core/v1.js';
 import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
-import type { ClusterRole, ClusterRoleBinding, PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
 import type { Kubernetes } from '../../clients/kubernetes/client.js';
 import { digest } from '../../core/digest.js';
 import { parseTaint } from '../../model/kubernetes/taints.js';
@@ -20,6 +20,7 @@ export interface KubeObject {
 
 export interface Inputs {
   spec: SpecWith<'kubernetes'>;
+  clusterId: string;
   /** Absent until the cluster's network exists. */
   foundation?: Foundation | undefined;
   /** Absent when the cloud provider is off. */
@@ -29,6 +30,8 @@ export interface Inputs {
 /** A built-in add-on. */
 export interface BuiltIn {
   name: string;
+  /** The built-in add-on that must be applied before it. */
+  after?: string;
   /** None, where the file does not ask for it. */
   objects(inputs: Inputs): KubeObject[];
   /** Only for one that depends on the cluster's login to the cloud: its workloads in kube-system that log in. */
@@ -64,6 +67,20 @@ export function identity(name: string, namespace: string, rules: PolicyRule[]): 
     subjects: [{ kind: 'ServiceAccount', name, namespace }],
   };
   return [account, role, binding];
+}
+
+/** More rights for a service account of kube-system, only there. */
+export function localRights(name: string, rules: PolicyRule[]): KubeObject[] {
+  const metadata = { name: `overkube:${name}`, namespace: SYSTEM };
+  const role: Role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata, rules };
+  const binding: RoleBinding = {
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind: 'RoleBinding',
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: metadata.name },
+    subjects: [{ kind: 'ServiceAccount', name, namespace: SYSTEM }],
+  };
+  return [role, binding];
 }
 
 /** The selector and template of a workload whose pods restart when `settings` change, and only then. */

@@ -24,7 +24,7 @@ export async function renewCredential(work: AddonWork, outdatedId: string | unde
     if (stored.entry === work.spec.cloudProvider.credential && stored.id !== outdatedId) return;
     await takeLoginOffWorkers(work);
   }
-  await applyBuiltIn(work, { name: cloudConfig.name, login: await newLogin(work) });
+  await applyBuiltIn(work, { name: cloudConfig.name, login: (await newLogin(work, 'provider')).login });
 }
 
 function awaitLoginUsers(work: AddonWork): Promise<void> {
@@ -73,7 +73,9 @@ export async function rotateClusterCredential(given: AddonWork): Promise<void> {
       hint: 'Run `overkube apply` first, so that a rotation changes nothing but the credential.',
     });
   }
-  const login = await run.task('credential-create', 'get a new cloud credential', undefined, () => newLogin(work));
+  const { login } = await run.task('credential-create', 'get a new cloud credential', undefined, () =>
+    newLogin(work, 'provider'),
+  );
   if (login.id === recordedCredential(record)?.id) {
     const message = `The entry ${login.entry} of clouds.yaml still holds ${login.id}. To rotate, put a new credential there.`;
     run.warn('credential-unchanged', message);

@@ -5,7 +5,7 @@ import { loadCloudSettings } from '../../clients/openstack/settings.js';
 import { hasCode, messageOf } from '../../core/errors.js';
 import type { ClusterRecord } from '../../model/state.js';
 import type { CredentialContext } from '../context.js';
-import { type RecordedCredential, recordedCredential } from '../record.js';
+import { type Holder, type RecordedCredential, recordedCredential } from '../record.js';
 import { credentialMark } from './login.js';
 
 export function credentialOf(record: ClusterRecord | undefined): { id: string; owner: string } | undefined {
@@ -14,8 +14,12 @@ export function credentialOf(record: ClusterRecord | undefined): { id: string; o
 }
 
 /** The ids of the operator's own, or undefined on a cloud that does not let users list theirs. */
-export async function madeFor(cloud: Cloud, record: ClusterRecord): Promise<string[] | undefined> {
-  const mark = credentialMark(record.id);
+export async function madeFor(
+  cloud: Cloud,
+  record: ClusterRecord,
+  holder: Holder = 'provider',
+): Promise<string[] | undefined> {
+  const mark = credentialMark(record.id, holder);
   try {
     return (await listCredentials(cloud))
       .filter(({ name, description }) => name.startsWith(mark.prefix) && description === mark.description)
@@ -39,6 +43,7 @@ export async function deleteCredentials(
   context: CredentialContext,
   ids: string[],
   retired: RecordedCredential | undefined,
+  holder: Holder = 'provider',
 ): Promise<void> {
   const { run, spec, record, transport } = context;
   // One that the user supplied is never deleted.
@@ -49,7 +54,7 @@ export async function deleteCredentials(
     // With the provider off, nothing else needed a login, and there may be none.
     cloud ??= await connect(run, await loadCloudSettings(spec, run.env), transport);
     const { userId, userName, restricted } = cloud;
-    const own = await madeFor(cloud, record);
+    const own = await madeFor(cloud, record, holder);
     if (made && !own) leaveBehind(context, made, 'your login may not list credentials');
     else if (made && !made.isOwnedBy(userId)) leaveBehind(context, made, 'it belongs to another user');
     else if (made && restricted && own?.includes(made.id) && !ids.includes(made.id)) {

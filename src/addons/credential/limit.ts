@@ -11,7 +11,8 @@ import { SERVICES } from '../../clients/openstack/endpoints.js';
 import type { CloudSettings } from '../../clients/openstack/settings.js';
 import { settle } from '../../core/graph.js';
 import type { CredentialContext } from '../context.js';
-import { accessRules, BALANCER_ROLE, roleChoices } from './rights.js';
+import type { Holder } from '../record.js';
+import { accessRules, agentRules, BALANCER_ROLE, roleChoices } from './rights.js';
 
 type Operator = CredentialContext & { cloud: Cloud; settings: CloudSettings };
 type Used = keyof typeof LISTS;
@@ -45,10 +46,18 @@ async function refusals(operator: Operator, made: NewCredential): Promise<{ titl
   return (await settle((Object.keys(LISTS) as Used[]).map(ask)).finally(() => limited.close())).flat();
 }
 
-export async function createLimited(operator: Operator, mark: CredentialRequest): Promise<NewCredential> {
+export async function createLimited(
+  operator: Operator,
+  mark: CredentialRequest,
+  holder: Holder,
+): Promise<NewCredential> {
   const { run, cloud } = operator;
   const [least, ...wider] = roleChoices(cloud.roles);
-  const request: CredentialRequest = { ...mark, roles: least, accessRules: accessRules(cloud.catalogTypes) };
+  const request: CredentialRequest = {
+    ...mark,
+    roles: least,
+    accessRules: (holder === 'agent' ? agentRules : accessRules)(cloud.catalogTypes),
+  };
   const dropRules = (who: string): void => {
     request.accessRules = undefined;
     run.warn(

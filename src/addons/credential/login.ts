@@ -12,6 +12,7 @@ import { hasCode, OverkubeError } from '../../core/errors.js';
 import { loginKeys } from '../../export/cloud-config-login.js';
 import { type Login, loginSchema } from '../built-in/provider.js';
 import type { AddonWork, CredentialContext } from '../context.js';
+import type { Holder } from '../record.js';
 import { createLimited } from './limit.js';
 import { isAdministrator, roleChoices } from './rights.js';
 
@@ -25,8 +26,9 @@ function operatorOf({ cloud, settings }: CredentialContext): { cloud: Cloud; set
 }
 
 /** What makes a credential this cluster's. */
-export function credentialMark(clusterId: string): { prefix: string; description: string } {
-  return { prefix: `overkube-${clusterId}-`, description: `Cloud provider of the overkube cluster ${clusterId}` };
+export function credentialMark(clusterId: string, holder: Holder): { prefix: string; description: string } {
+  const title = holder === 'agent' ? 'Agent' : 'Cloud provider';
+  return { prefix: `overkube-${clusterId}-`, description: `${title} of the overkube cluster ${clusterId}` };
 }
 
 function userOf(global: Login['global']): InDomain {
@@ -50,8 +52,13 @@ async function tryLogin({ run, transport }: CredentialContext, settings: CloudSe
   return cloud;
 }
 
-/** Logs in with the settings, and puts them in the provider's words. */
-async function verifiedLogin(context: CredentialContext, settings: CloudSettings, entry?: string): Promise<Login> {
+/** One login, in the provider's words and in overkube's own. */
+interface Verified {
+  login: Login;
+  settings: CloudSettings;
+}
+
+async function verifiedLogin(context: CredentialContext, settings: CloudSettings, entry?: string): Promise<Verified> {
   const operator = operatorOf(context).cloud;
   const { auth, tls } = settings;
   const cloud = await tryLogin(context, { ...settings, region: operator.region });
@@ -71,15 +78,17 @@ async function verifiedLogin(context: CredentialContext, settings: CloudSettings
   }
   const id = cloud.credentialId ?? trustOf(auth) ?? '';
   const byId = auth.method === 'applicationCredential' ? { ...auth, credential: { id } } : auth;
-  return {
+  const settled = { ...settings, auth: byId, region: operator.region, ignoredRegion: undefined };
+  const login = {
     revision: randomBytes(16).toString('hex'),
     cluster: context.record?.id ?? '',
     entry,
     id,
     owner: { id: cloud.userId, name: cloud.userName },
-    global: loginSchema.shape.global.parse(loginKeys({ ...settings, auth: byId, region: operator.region })),
+    global: loginSchema.shape.global.parse(loginKeys(settled)),
     tls: { ca: tls.ca, cert: tls.cert, key: tls.key },
   };
+  return { login, settings: { ...settled, source: `the cluster's credential ${id}` } };
 }
 
 function secretOf(auth: CloudAuth): string {
@@ -87,7 +96,7 @@ function secretOf(auth: CloudAuth): string {
   return auth.method === 'password' ? auth.password : auth.secret;
 }
 
-async function suppliedLogin(context: CredentialContext, entry: string): Promise<Login> {
+async function suppliedLogin(context: CredentialContext, entry: string): Promise<Verified> {
   const own = operatorOf(context).settings;
   const given = await loadCloudSettings(context.spec, context.run.env, entry);
   const refuse = (fault: string): never => {
@@ -128,27 +137,34 @@ export async function checkNewLogin(context: CredentialContext): Promise<void> {
   });
 }
 
-export async function newLogin(work: AddonWork): Promise<Login> {
+export async function newLogin(work: AddonWork, holder: Holder): Promise<Verified> {
   const entry = work.spec.cloudProvider.credential;
   if (entry !== undefined) return suppliedLogin(work, entry);
   assertMayCreate(work);
   const { cloud, settings } = operatorOf(work);
-  const { prefix, description } = credentialMark(work.record.id);
+  const { prefix, description } = credentialMark(work.record.id, holder);
   const name = `${prefix}${work.spec.name}-${randomBytes(4).toString('hex')}`;
-  const made = await createLimited({ ...work, cloud, settings }, { name, description }).catch((error: unknown) => {
-    if (!hasStatus(error, 400, 403, 404)) throw error;
-    throw new OverkubeError('refused', `The cloud made no credential for the cluster: ${error.message}`, {
-      hint: HOW_TO_SUPPLY,
-      cause: error,
-    });
-  });
-  return { ...(await verifiedLogin(work, settingsWith(settings, made))), limited: true };
+  const made = await createLimited({ ...work, cloud, settings }, { name, description }, holder).catch(
+    (error: unknown) => {
+      if (!hasStatus(error, 400, 403, 404)) throw error;
+      throw new OverkubeError('refused', `The cloud made no credential for the cluster: ${error.message}`, {
+        hint: HOW_TO_SUPPLY,
+        cause: error,
+      });
+    },
+  );
+  const verified = await verifiedLogin(work, settingsWith(settings, made));
+  return { ...verified, login: { ...verified.login, limited: true } };
 }
 
-export async function logsIn(context: CredentialContext, login: Login): Promise<boolean> {
+export function logsIn(context: CredentialContext, login: Login): Promise<boolean> {
+  return logsInWith(context, authOf(login));
+}
+
+export async function logsInWith(context: CredentialContext, auth: CloudAuth): Promise<boolean> {
   const { cloud, settings } = operatorOf(context);
   try {
-    return (await tryLogin(context, { ...settings, auth: authOf(login) })).projectId === cloud.projectId;
+    return (await tryLogin(context, { ...settings, auth })).projectId === cloud.projectId;
   } catch (error) {
     // A cloud that cannot be reached says nothing about the credential.
     if (hasCode(error, 'auth')) return false;

@@ -83,10 +83,14 @@ export async function observeCredential(
   };
 }
 
-export async function loginProblems(context: AddonContext, observed: ObservedCredential): Promise<Problem[]> {
+export async function loginProblems(
+  context: AddonContext,
+  observed: ObservedCredential,
+  forAgent: boolean,
+): Promise<Problem[]> {
   const { deployed, wanted } = observed;
   const action = planCredential(observed).renewal?.action;
   const reusable = typeof deployed === 'object' && deployed.works && deployed.entry === wanted?.entry;
-  const message = action && action !== 'update' && !reusable ? await whyNoNewLogin(context) : undefined;
+  const message = forAgent || (action && action !== 'update' && !reusable) ? await whyNoNewLogin(context) : undefined;
   return message ? [{ message, path: ['cloudProvider', 'credential'] }] : [];
 }

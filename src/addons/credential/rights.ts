@@ -1,4 +1,4 @@
-// The least that the cloud controller and Cinder CSI need of the cloud. It is pure.
+// The least that the cloud controller, Cinder CSI and the agent need of the cloud. It is pure.
 import type { AccessRule, Role } from '../../clients/openstack/credentials.js';
 import { SERVICES } from '../../clients/openstack/endpoints.js';
 
@@ -31,12 +31,16 @@ function allow(services: string[], methods: string[], ...paths: string[]): Acces
 
 const WRITES = ['POST', 'PUT', 'DELETE'];
 
+function offeredIn(catalogTypes: string[]): (...types: string[]) => string[] {
+  return (...types) => types.filter((type) => catalogTypes.includes(type));
+}
+
 /**
  * Services call each other with the caller's token, so reading is open, and the rules cover those calls too. A service
  * goes by one of its types in the catalog, and does not say which.
  */
 export function accessRules(catalogTypes: string[]): AccessRule[] {
-  const offered = (...types: string[]): string[] => types.filter((type) => catalogTypes.includes(type));
+  const offered = offeredIn(catalogTypes);
   const [compute, network, balancers] = [offered('compute'), offered('network'), offered('load-balancer')];
   const [volumes, keys] = [offered(...SERVICES.volume.catalogTypes), offered('key-manager')];
   return [
@@ -52,5 +56,20 @@ export function accessRules(catalogTypes: string[]): AccessRule[] {
     ...allow(keys, WRITES, '/secrets**', '/orders**', '/containers/*/*'),
     // Where Cinder keeps backups of volumes.
     ...allow(offered('object-store'), ['GET', 'HEAD', 'PUT', 'DELETE'], '/volumebackups**'),
+  ];
+}
+
+/** What it takes to make and delete a node, and to hold the lock. It has no way into the object store. */
+export function agentRules(catalogTypes: string[]): AccessRule[] {
+  const offered = offeredIn(catalogTypes);
+  const [compute, network, balancers] = [offered('compute'), offered('network'), offered('load-balancer')];
+  const [volumes, keys] = [offered(...SERVICES.volume.catalogTypes), offered('key-manager')];
+  return [
+    ...allow([...compute, ...network, ...balancers, ...volumes, ...keys, ...offered('image')], ['GET'], ''),
+    ...allow(compute, WRITES, '/servers**', '/os-server-groups**'),
+    ...allow(network, WRITES, '/ports**', '/floatingips**', '/security-groups/*/tags**'),
+    ...allow(balancers, WRITES, '/lbaas/pools/*/members**'),
+    ...allow(volumes, WRITES, '/volumes**', '/attachments**'),
+    ...allow(keys, WRITES, '/secrets**', '/orders**'),
   ];
 }

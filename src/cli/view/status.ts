@@ -3,6 +3,7 @@ import type { Finding, LastRun, NodeStatus, Status, Unknown } from '../../operat
 import { duration, hang, plural, printableData, type Style, table } from './text.js';
 
 const MOST_PENDING = 5;
+const MOST_ACTIONS = 5;
 
 function nodeRow(style: Style, node: NodeStatus): string[] {
   const seen = node.readiness === 'unknown' ? 'unknown' : node.ready ? 'Ready' : 'NotReady';
@@ -40,15 +41,24 @@ const ENDINGS = {
   'cut-off': 'was cut off before its end',
 } satisfies Record<LastRun['outcome'], string>;
 
+const minuteOf = (time: string): string => `${time.slice(0, 16).replace('T', ' ')} UTC`;
+
 function lastRunText({ by, command, began, ended, outcome }: LastRun): string {
   const length = ended === undefined ? '' : ` after ${duration(Date.parse(ended) - Date.parse(began))}`;
-  const time = `${began.slice(0, 16).replace('T', ' ')} UTC`;
-  return `${command ? `${command} ` : ''}by ${by} at ${time}: ${ENDINGS[outcome]}${length}`;
+  return `${command ? `${command} ` : ''}by ${by} at ${minuteOf(began)}: ${ENDINGS[outcome]}${length}`;
 }
 
 function backupsText({ store, ageSeconds }: NonNullable<Status['backups']>): string {
   const age = ageSeconds === undefined ? 'none yet' : `the last good one is ${duration(ageSeconds * 1000)} old`;
   return `${age}, ${store ? `in ${store}` : 'on the controllers only'}`;
+}
+
+function agentText({ paused, actions }: NonNullable<Status['agent']>): string {
+  const lines = actions.slice(-MOST_ACTIONS).map(({ time, action, nodes, reason, outcome, error }) => {
+    const names = nodes.length > 3 ? plural(nodes.length, 'node') : nodes.join(', ');
+    return `${minuteOf(time)}: ${action} ${names} (${reason}): ${ENDINGS[outcome]}${error ? `: ${error.split('\n')[0]}` : ''}`;
+  });
+  return [...(paused ? ['stopped'] : []), ...lines].join('\n') || 'has had nothing to do';
 }
 
 function facts(status: Status): [string, string | undefined][] {
@@ -60,6 +70,7 @@ function facts(status: Status): [string, string | undefined][] {
     ['API', status.endpoint],
     ['In progress', lockedBy && `a run by ${lockedBy}`],
     ['Last run', status.lastRun && lastRunText(status.lastRun)],
+    ['Agent', status.agent && agentText(status.agent)],
     ['etcd', unknown('etcd') ?? etcdText(etcd)],
     ['Add-ons', unknown('addons') ?? addons.map(({ name, ready, wanted }) => `${name} ${ready}/${wanted}`).join('\n')],
     ['Certificates', unknown('certificates') ?? expiry],

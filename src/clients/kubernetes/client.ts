@@ -14,6 +14,8 @@ export interface ListOptions {
   fieldSelector?: string | undefined;
   /** Asks for nothing but each object's `metadata`. */
   metadataOnly?: boolean;
+  /** Smaller pages take less memory. */
+  pageSize?: number | undefined;
 }
 
 export interface ApplyOptions {
@@ -60,7 +62,7 @@ export class Kubernetes {
   }
 
   async list<T>(collection: Collection, schema: z.ZodType<T>, options: ListOptions = {}): Promise<T[]> {
-    const { metadataOnly, ...selectors } = options;
+    const { metadataOnly, pageSize = PAGE_SIZE, ...selectors } = options;
     const headers = metadataOnly ? { accept: METADATA_ONLY } : undefined;
     const pageSchema = z.object({
       metadata: z.object({ continue: z.string().optional() }),
@@ -69,7 +71,7 @@ export class Kubernetes {
     const items: T[] = [];
     let next: string | undefined;
     do {
-      const path = pathOf(collection, { ...selectors, limit: PAGE_SIZE, continue: next });
+      const path = pathOf(collection, { ...selectors, limit: pageSize, continue: next });
       const page = await this.#exchange.read({ method: 'GET', path, headers }, pageSchema);
       for (const item of page.items ?? []) items.push(item);
       next = page.metadata.continue;

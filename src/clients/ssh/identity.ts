@@ -32,13 +32,22 @@ function agentKeys(socket: string | undefined): Promise<string[]> {
   });
 }
 
+function parsePrivateKey(content: Buffer | string): ParsedKey | undefined {
+  const key = ssh2().utils.parseKey(content);
+  return !(key instanceof Error) && key?.isPrivateKey() ? key : undefined;
+}
+
+export function identityOf(privateKey: Buffer | string): Identity {
+  const key = parsePrivateKey(privateKey);
+  if (!key) throw new OverkubeError('input', 'The SSH key cannot be read.');
+  return { agent: undefined, privateKeys: [key], publicKeys: [publicKeyOf(key)] };
+}
+
 async function namedIdentity(path: string, agent: string | undefined): Promise<Identity> {
   const content = await readFile(path).catch((error: unknown) => {
     throw new OverkubeError('input', `Cannot read ssh.identityFile: ${messageOf(error)}`, { hint: HINT });
   });
-  const key = ssh2().utils.parseKey(content);
-  if (!(key instanceof Error) && key?.isPrivateKey())
-    return { agent: undefined, privateKeys: [key], publicKeys: [publicKeyOf(key)] };
+  if (parsePrivateKey(content)) return identityOf(content);
   // A key with a passphrase, or on a token, works through the agent.
   const wanted = keyData(await readFile(path.replace(/(\.pub)?$/, '.pub'), 'utf8').catch(() => ''));
   const held = (await agentKeys(agent)).find((candidate) => keyData(candidate) === wanted);
@@ -57,8 +66,7 @@ async function readKeySized(path: string): Promise<Buffer | undefined> {
 /** None for a key with a passphrase. */
 export async function readPrivateKey(path: string): Promise<ParsedKey | undefined> {
   const content = await readKeySized(path);
-  const key = content && ssh2().utils.parseKey(content);
-  return key && !(key instanceof Error) && key.isPrivateKey() ? key : undefined;
+  return content && parsePrivateKey(content);
 }
 
 /** The keys in ~/.ssh that the file lets in, whatever their names, so that it need name nobody's path. Then the usual ones. */

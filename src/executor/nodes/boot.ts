@@ -4,6 +4,7 @@ import { hasCode, OverkubeError } from '../../core/errors.js';
 import { stageOf } from '../../model/annotations.js';
 import { sshUser } from '../../model/settings.js';
 import type { Machine, Member } from '../../model/state.js';
+import { agentKeyDigest, agentLineIn } from '../../node/access/agent-key.js';
 import { makeHostKey, switchHostKey } from '../../node/access/host-key.js';
 import { answersSsh } from '../../node/access/liveness.js';
 import { renderUserData } from '../../node/files/user-data.js';
@@ -15,14 +16,19 @@ const BOOT_SECONDS = 600;
 const REVIVAL_SECONDS = 180;
 const CONSOLE_LINES = 25;
 
-export async function createMachine(
-  { run, spec, fleet, writer }: Execution,
-  member: Member,
-  standsIn: boolean,
-): Promise<void> {
+/** The agent's machines let the operators in from the start too, so that they can finish what it began. */
+async function firstKeys({ spec, fleet, admission }: Execution): Promise<string[]> {
+  if (!fleet.inside) return spec.ssh.authorizedKeys ?? (await fleet.identity()).publicKeys.slice(0, 1);
+  const operators = spec.ssh.authorizedKeys ?? (await admission.authorizedKeys()).split('\n');
+  return [...operators.filter((line) => line && !agentLineIn(line)), fleet.inside.keyLine];
+}
+
+export async function createMachine(execution: Execution, member: Member, standsIn: boolean): Promise<void> {
+  const { run, spec, fleet, writer } = execution;
   const hostKey = generateKey();
   const user = sshUser(spec);
-  const authorizedKeys = spec.ssh.authorizedKeys ?? (await fleet.identity()).publicKeys.slice(0, 1);
+  const authorizedKeys = await firstKeys(execution);
+  const agentKey = agentKeyDigest(fleet.inside?.keyLine);
   await run.task('create-machine', 'create the server', member.hostname, () =>
     writer.create(member, {
       userData: renderUserData({ hostname: member.hostname, user, authorizedKeys, hostKey }),
@@ -30,6 +36,7 @@ export async function createMachine(
         stage: 'booted',
         hostKey: hostKey.publicKey,
         'set.ssh.user': user,
+        ...(agentKey && { agentKey }),
         ...(standsIn && { standIn: '1' }),
       },
     }),

@@ -5,7 +5,8 @@ import { updateAnnotations, updateDigest } from '../../model/annotations.js';
 import { fixedSettings, settingAnnotations } from '../../model/settings.js';
 import { runtimeName } from '../../model/software/downloads.js';
 import { parseVersion } from '../../model/software/versions.js';
-import { type Member, nodeKey } from '../../model/state.js';
+import { type Machine, type Member, nodeKey } from '../../model/state.js';
+import { agentKeyDigest, agentLineIn, writeAgentKey } from '../../node/access/agent-key.js';
 import { apiOf } from '../../node/access/api-tunnel.js';
 import type { ArchiveSource } from '../../node/backup/archive.js';
 import { uploadBackup } from '../../node/backup/snapshots.js';
@@ -98,6 +99,15 @@ export async function foundCluster(
   });
 }
 
+/** With the key that the controllers let in. */
+async function letAgentIn({ spec, record, fleet, writer, admission }: Execution, machine: Machine): Promise<void> {
+  if (record.annotations.agent === undefined || machine.annotations.agentKey) return;
+  const line = agentLineIn(await admission.authorizedKeys());
+  if (!line) return;
+  await writeAgentKey(fleet.host(machine), spec, line);
+  await writer.annotate(machine, { agentKey: agentKeyDigest(line) });
+}
+
 export async function joinCluster(execution: Execution, member: Member): Promise<void> {
   const { run, spec, controllers, admission } = execution;
   const machine = machineOf(execution, member);
@@ -113,6 +123,7 @@ export async function joinCluster(execution: Execution, member: Member): Promise
       await forgetNode(execution, machine.hostname);
     if (!spec.ssh.authorizedKeys && !spec.hosts)
       await writeAuthorizedKeys(host, spec, await admission.authorizedKeys());
+    await letAgentIn(execution, machine);
     if (attempt !== 'done') await certifyKubelet(execution, machine);
     const config = kubeadmNode(execution, member);
     if (machine.controlPlane) {

@@ -1,5 +1,5 @@
 // Restarting a node, or its control plane, without harm to the cluster.
-import { OverkubeError } from '../../core/errors.js';
+import { hasCode, OverkubeError } from '../../core/errors.js';
 import type { Machine } from '../../model/state.js';
 import { answersSsh } from '../../node/access/liveness.js';
 import { awaitControlPlane } from '../../node/kubeadm/control-plane.js';
@@ -13,6 +13,7 @@ import { requireQuorum } from './membership.js';
 import { awaitReport } from './readiness.js';
 
 const PROBE_SECONDS = 30;
+const GENTLE_REBOOT_SECONDS = 300;
 
 /** Checks the quorum, keeps other work off the controller, and waits for its control plane afterwards. */
 export async function restarting(execution: Execution, machine: Machine, change: () => Promise<void>): Promise<void> {
@@ -37,6 +38,27 @@ async function cutPower(execution: Execution, machine: Machine): Promise<void> {
       throw new OverkubeError('host', `${name} does not answer SSH, and could not be restarted from outside.`, {
         hint: 'Restart it by other means, and run `overkube apply` to put it back in service.',
       });
+    }),
+  );
+}
+
+/** From inside where it lets us in, so that its pods can end well. Whether that has helped is for the caller to see. */
+export async function restartUnready(execution: Execution, node: string): Promise<void> {
+  const { run, fleet, writer, controllers } = execution;
+  const machine = machineOf(execution, node);
+  const { hostname: name } = machine;
+  const gently = async (): Promise<boolean> => {
+    if (machine.state !== 'active' || !(await answersSsh(fleet, machine, 0))) return false;
+    return reboot(run, fleet.host(machine), GENTLE_REBOOT_SECONDS).then(
+      () => true,
+      (error: unknown) => (hasCode(error, 'host', 'timeout', 'host-key') ? false : Promise.reject(error)),
+    );
+  };
+  if (machine.controlPlane) await requireQuorum(execution, { action: 'restart', name });
+  await controllers.whileChanging(machine, () =>
+    run.task('reboot', 'reboot', name, async () => {
+      if ((await gently()) || (await writer.restart(machine))) return;
+      throw new OverkubeError('cloud', `The server of ${name} did not come back from a hard reboot.`);
     }),
   );
 }

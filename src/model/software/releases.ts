@@ -14,6 +14,8 @@ export interface Release {
   provider: string;
   /** The one CSI sidecar whose tag differs between the provider's releases. */
   snapshotter: string;
+  /** Of cluster-autoscaler, at the same minor where one is known. */
+  autoscaler: string;
   /** Of the etcd minor that kubeadm installs, since a snapshot is restored in the format of the tool's own. */
   etcdTools: string;
   runtime: Runtime;
@@ -24,14 +26,14 @@ const LONG_TERM: Runtime = { containerd: '2.3.4', runc: '1.4.3' };
 
 // biome-ignore format: a table
 const RELEASES = [
-  { minor: 31, endOfLife: '2025-11-11', provider: 'v1.31.4', snapshotter: 'v8.3.0', etcdTools: 'v3.5.37', runtime: LONG_TERM },
-  { minor: 32, endOfLife: '2026-02-28', provider: 'v1.32.1', snapshotter: 'v8.3.0', etcdTools: 'v3.5.37', runtime: LONG_TERM },
-  { minor: 33, endOfLife: '2026-06-28', provider: 'v1.33.1', snapshotter: 'v8.3.0', etcdTools: 'v3.5.37', runtime: LONG_TERM },
-  { minor: 34, endOfLife: '2026-10-27', provider: 'v1.34.1', snapshotter: 'v8.3.0', etcdTools: 'v3.6.17', runtime: LONG_TERM },
-  { minor: 35, endOfLife: '2027-02-28', provider: 'v1.35.0', snapshotter: 'v8.4.0', etcdTools: 'v3.6.17', runtime: LONG_TERM },
-  { minor: 36, endOfLife: '2027-06-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', etcdTools: 'v3.6.17', runtime: LONG_TERM },
-  { minor: 37, endOfLife: '2027-10-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', etcdTools: 'v3.7.5', runtime: LONG_TERM },
-  { minor: 38, endOfLife: '2028-02-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', etcdTools: 'v3.7.5', runtime: LONG_TERM },
+  { minor: 31, endOfLife: '2025-11-11', provider: 'v1.31.4', snapshotter: 'v8.3.0', autoscaler: 'v1.31.5', etcdTools: 'v3.5.37', runtime: LONG_TERM },
+  { minor: 32, endOfLife: '2026-02-28', provider: 'v1.32.1', snapshotter: 'v8.3.0', autoscaler: 'v1.32.7', etcdTools: 'v3.5.37', runtime: LONG_TERM },
+  { minor: 33, endOfLife: '2026-06-28', provider: 'v1.33.1', snapshotter: 'v8.3.0', autoscaler: 'v1.33.6', etcdTools: 'v3.5.37', runtime: LONG_TERM },
+  { minor: 34, endOfLife: '2026-10-27', provider: 'v1.34.1', snapshotter: 'v8.3.0', autoscaler: 'v1.34.5', etcdTools: 'v3.6.17', runtime: LONG_TERM },
+  { minor: 35, endOfLife: '2027-02-28', provider: 'v1.35.0', snapshotter: 'v8.4.0', autoscaler: 'v1.35.2', etcdTools: 'v3.6.17', runtime: LONG_TERM },
+  { minor: 36, endOfLife: '2027-06-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', autoscaler: 'v1.36.1', etcdTools: 'v3.6.17', runtime: LONG_TERM },
+  { minor: 37, endOfLife: '2027-10-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', autoscaler: 'v1.36.1', etcdTools: 'v3.7.5', runtime: LONG_TERM },
+  { minor: 38, endOfLife: '2028-02-28', provider: 'v1.36.0', snapshotter: 'v8.4.0', autoscaler: 'v1.36.1', etcdTools: 'v3.7.5', runtime: LONG_TERM },
 ] as const satisfies readonly Release[];
 
 /** The first minor that reads kubeadm's v1beta4 configuration. */

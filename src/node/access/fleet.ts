@@ -1,6 +1,6 @@
 import { type Connection, type Dial, type Target, Unreachable } from '../../clients/ssh/connection.js';
 import { sshDial } from '../../clients/ssh/dial.js';
-import { type Identity, loadIdentity } from '../../clients/ssh/identity.js';
+import { type Identity, identityOf, loadIdentity } from '../../clients/ssh/identity.js';
 import { knownHostKeys } from '../../clients/ssh/known-hosts.js';
 import { hasCode, OverkubeError } from '../../core/errors.js';
 import { once } from '../../core/graph.js';
@@ -23,6 +23,13 @@ async function firstToAnswer(hops: SshHost[]): Promise<Connection> {
   }
 }
 
+/** For a run on the nodes' own network, which reaches each machine at its own address. */
+export interface Inside {
+  privateKey: string;
+  /** Its line in a node's authorized keys. */
+  keyLine: string;
+}
+
 /** The SSH connections of one run, and the way to each machine: direct, through the bastion, or through a controller. */
 export class Fleet {
   readonly identity: () => Promise<Identity>;
@@ -39,8 +46,9 @@ export class Fleet {
     private readonly run: Run,
     private readonly spec: Spec,
     dial?: Dial,
+    readonly inside?: Inside,
   ) {
-    this.identity = once(() => loadIdentity(spec, run.env));
+    this.identity = once(async () => (inside ? identityOf(inside.privateKey) : loadIdentity(spec, run.env)));
     this.#dial = dial ?? sshDial(this.identity);
   }
 
@@ -90,14 +98,19 @@ export class Fleet {
   }
 
   host(machine: Machine): SshHost {
-    const { address, port } = machine.access ?? { address: machine.address ?? '', port: 22 };
+    const { address, port } = (this.inside ? undefined : machine.access) ?? {
+      address: machine.address ?? '',
+      port: 22,
+    };
     if (!address)
       throw new OverkubeError('host', `${machine.hostname} has no address.`, { hint: 'Run `overkube apply`.' });
     this.#machines.set(machine.id, machine);
     const hostKeys = (): string[] => hostKeysOf(this.#machines.get(machine.id) ?? machine);
     const target = { name: machine.hostname, address, port, user: sshUser(this.spec), hostKeys };
-    const via = (): Promise<Connection | undefined> =>
-      machine.access ? this.#throughBastion() : this.#throughController();
+    const via = async (): Promise<Connection | undefined> => {
+      if (this.inside) return undefined;
+      return machine.access ? this.#throughBastion() : this.#throughController();
+    };
     return this.#host(`${machine.id} ${machine.hostname} ${address}`, target, via);
   }
 

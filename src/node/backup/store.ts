@@ -53,17 +53,27 @@ function renderSettings(node: string, { access: { url, trust, swift, s3 }, recip
     .join('');
 }
 
-/** Gives what the trial upload ran into, if anything. */
-export async function connectStore(host: Host, setup: StoreSetup): Promise<string | undefined> {
-  const { stored, strict, firstBackup } = setup;
-  const values = {
-    settings: renderSettings(host.name, setup),
-    program: sendProgram(),
-    stored,
-    strict,
-    first_backup: firstBackup,
-  };
+async function install(
+  host: Host,
+  settings: string,
+  { stored, strict, firstBackup }: Omit<StoreSetup, 'access' | 'recipients'>,
+): Promise<string | undefined> {
+  const values = { settings, program: sendProgram(), stored, strict, first_backup: firstBackup };
   return (await host.change('set up the backup store', script('backup/connect-store', values))).trim() || undefined;
+}
+
+/** Gives what the trial upload ran into, if anything. */
+export function connectStore(host: Host, setup: StoreSetup): Promise<string | undefined> {
+  return install(host, renderSettings(host.name, setup), setup);
+}
+
+/** The same, with the settings of another controller. */
+export async function copyStore(from: Host, to: Host): Promise<string | undefined> {
+  const [encoded = '', ...names] = (await from.read('read the backup store', script('backup/read-store'))).split('\n');
+  const settings = Buffer.from(encoded, 'base64')
+    .toString()
+    .replace(/^store_node=.*$/m, () => `store_node=${quote(to.name)}`);
+  return install(to, settings, { stored: names.filter(Boolean), strict: false, firstBackup: false });
 }
 
 export async function disconnectStore(host: Host): Promise<void> {

@@ -17,6 +17,8 @@ export interface ClusterNode extends NodeMarks {
   alive: boolean;
   /** Why pods cannot run there yet, if they cannot. */
   notReady: string | undefined;
+  /** When its readiness last changed, or it was made, in milliseconds. */
+  since: number;
   /** The conditions that hold and should not, such as DiskPressure. */
   troubles: { type: string; message?: string | undefined }[];
   cordoned: boolean;
@@ -28,6 +30,7 @@ const nodeSchema = z
   .object({
     metadata: z.object({
       name: z.string(),
+      creationTimestamp: z.string().optional(),
       resourceVersion: z.string(),
       labels: z.record(z.string(), z.string()).default({}),
       annotations: z.record(z.string(), z.string()).default({}),
@@ -39,12 +42,19 @@ const nodeSchema = z
     }),
     status: z.object({
       conditions: z
-        .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            message: z.string().optional(),
+            lastTransitionTime: z.string().nullish(),
+          }),
+        )
         .default([]),
       nodeInfo: z.object({ kubeletVersion: z.string(), bootID: z.string() }),
     }),
   })
-  .transform(({ metadata, spec, status }): ClusterNode => {
+  .transform(({ metadata: { creationTimestamp, ...metadata }, spec, status }): ClusterNode => {
     const ready = status.conditions.find(({ type }) => type === 'Ready');
     const waiting = spec.taints.some(({ key }) => key === UNINITIALIZED)
       ? 'the cloud controller manager has not initialized it'
@@ -56,6 +66,7 @@ const nodeSchema = z
       providerId: spec.providerID,
       alive: ready !== undefined && ready.status !== 'Unknown',
       notReady: ready?.status === 'True' ? waiting : (ready?.message ?? 'its kubelet has not reported'),
+      since: Date.parse(ready?.lastTransitionTime ?? creationTimestamp ?? '') || 0,
       troubles: status.conditions.filter((one) => one.status === 'True' && TROUBLES.includes(one.type)),
       cordoned: spec.unschedulable,
       version: status.nodeInfo.kubeletVersion.replace(/^v/, ''),
@@ -65,6 +76,11 @@ const nodeSchema = z
 
 export function listNodes(api: Kubernetes): Promise<ClusterNode[]> {
   return api.list(NODES, nodeSchema);
+}
+
+/** For a process that has to stay small. */
+export function listNodesSparingly(api: Kubernetes): Promise<ClusterNode[]> {
+  return api.list(NODES, nodeSchema, { pageSize: 25 });
 }
 
 export function findNode(api: Kubernetes, name: string): Promise<ClusterNode | undefined> {

@@ -13,14 +13,14 @@ export async function needsReboot(host: SshHost): Promise<boolean> {
   return (await host.read('ask whether to reboot', script('system/needs-reboot'))) !== '';
 }
 
-export async function reboot(run: Run, host: SshHost): Promise<void> {
+export async function reboot(run: Run, host: SshHost, seconds: number = REBOOT_SECONDS): Promise<void> {
   const before = await bootId(host);
   const unlessDown = (error: unknown): undefined => {
     if (!hasCode(error, 'host', 'timeout')) throw error;
     return undefined;
   };
   await host.read('reboot', script('system/reboot', { boot_id: before })).catch(unlessDown);
-  await run.until({ what: `${host.name} to come back from its reboot`, seconds: REBOOT_SECONDS }, async () => {
+  await run.until({ what: `${host.name} to come back from its reboot`, seconds }, async () => {
     host.disconnect();
     return ((await bootId(host).catch(unlessDown)) ?? before) !== before;
   });

@@ -127,6 +127,7 @@ export async function status(spec: Spec, options: Options = {}): Promise<Status>
       certificate: health.certificates?.[0],
       credential: credentialOf(record),
       backups: backups.status,
+      agent: health.journal && { paused: health.journal.paused?.message, actions: health.journal.actions },
       pending,
       findings,
     };

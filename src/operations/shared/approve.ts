@@ -1,10 +1,11 @@
 // What an operator approved is all that happens.
 import { OverkubeError } from '../../core/errors.js';
+import { isAgent } from '../../model/agent/rules.js';
 import { type Approved, differences, newLosses, stateOf } from '../../planner/differences.js';
 import type { Planned } from '../../planner/plan.js';
 import type { Infrastructure } from '../../providers/provider.js';
 import type { Confirmable, Outcome } from '../types.js';
-import { type Connections, withLock } from './connections.js';
+import { type Connections, outwaitAgent, withLock } from './connections.js';
 
 const MOST_DIFFERENCES = 20;
 
@@ -34,6 +35,14 @@ export function requireUnmoved(what: string, moved: string[]): void {
   });
 }
 
+/** A plan that is made while the agent works would show that work as still to do. */
+async function proposeAtRest<P extends Proposal>(connections: Connections, propose: () => Promise<P>): Promise<P> {
+  const proposal = await propose();
+  if (proposal.actions.length === 0 || !isAgent(await proposal.infrastructure.lockHolder())) return proposal;
+  await outwaitAgent(connections);
+  return propose();
+}
+
 /**
  * Plans, asks, takes the lock, and plans again. An empty plan takes no lock and writes nothing. Where somebody approved
  * the first plan, the second must be the same. Where nobody did, the second runs, as long as both lose the same data.
@@ -43,7 +52,9 @@ export async function approveAndExecute<P extends Proposal>(
   { confirm, onPlan, isSaved }: Confirmable & { isSaved?: boolean },
   propose: () => Promise<P>,
 ): Promise<Outcome & { proposal: P }> {
-  const first = await connections.run.task('plan', 'compare with the file', undefined, propose);
+  const first = await connections.run.task('plan', 'compare with the file', undefined, () =>
+    proposeAtRest(connections, propose),
+  );
   if (first.actions.length === 0 || (confirm && !(await confirm(first.plan)))) {
     return { plan: first.plan, changed: false, proposal: first };
   }

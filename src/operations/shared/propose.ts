@@ -1,6 +1,13 @@
 // Observes the cluster, and has the planner work out what would make it as the file says.
 
-import { type AddonContext, addonInputs, diffAddons, type ObservedAddons, observeAddons } from '../../addons/index.js';
+import {
+  type AddonContext,
+  addonInputs,
+  diffAddons,
+  hasTraceOfAgent,
+  type ObservedAddons,
+  observeAddons,
+} from '../../addons/index.js';
 import { diffBackups } from '../../backups/diff.js';
 import { type ObservedBackups, observeBackups } from '../../backups/observe.js';
 import { keyData } from '../../clients/ssh/keys.js';
@@ -9,6 +16,7 @@ import { settle } from '../../core/graph.js';
 import { readTextFile } from '../../core/read-file.js';
 import { startExecution } from '../../executor/context.js';
 import { execute } from '../../executor/execute.js';
+import { wantsAgent } from '../../model/agent/rules.js';
 import { decideMembership } from '../../model/members.js';
 import type { Diff } from '../../model/plan/action.js';
 import { providerEnabled } from '../../model/provider.js';
@@ -20,7 +28,7 @@ import { planApply } from '../../planner/plan.js';
 import { type Goal, type NodePlan, planNodes } from '../../planner/plan-nodes.js';
 import { buildProblems } from '../../planner/refusals.js';
 import { narrowResources, narrowSituation } from '../../planner/scope/narrow.js';
-import { scopeOf } from '../../planner/scope/scope.js';
+import { resizeOf, scopeOf } from '../../planner/scope/scope.js';
 import { type ObservedCluster, type Situation, UNSEEN, type Workloads } from '../../planner/situation.js';
 import type { Infrastructure } from '../../providers/provider.js';
 import { requireKeys } from '../../spec/schema.js';
@@ -58,8 +66,9 @@ export async function addonContext(
   infrastructure: Infrastructure,
 ): Promise<AddonContext> {
   const { run, options } = connections;
-  const { record, foundation } = infrastructure;
-  const login = providerEnabled(spec) ? await connections.login() : undefined;
+  const { record, foundation, machines } = infrastructure;
+  const needsLogin = providerEnabled(spec) || wantsAgent(spec) || hasTraceOfAgent(record, machines);
+  const login = needsLogin ? await connections.login() : undefined;
   const capabilities = await infrastructure.capabilities();
   return {
     run,
@@ -70,6 +79,7 @@ export async function addonContext(
     capabilities,
     record,
     foundation,
+    machines,
   };
 }
 
@@ -119,9 +129,11 @@ export async function propose(
   { foresee = true } = {},
 ): Promise<ApplyProposal> {
   const { run } = connections;
+  const { inside } = connections.options;
   const spec = await clusterSpec(connections);
   const { record, machines, outdated, plannedFoundation: foundation } = infrastructure;
-  const unbuildable = buildProblems(spec, decideMembership(spec, machines, record).members);
+  const resize = resizeOf(goal.part, machines, record);
+  const unbuildable = buildProblems(spec, decideMembership(spec, machines, record, resize).members);
   if (unbuildable.length > 0) {
     throw new OverkubeError('input', 'The file does not describe a cluster that can be built.', {
       problems: unbuildable,
@@ -136,8 +148,8 @@ export async function propose(
       ? undefined
       : addonContext(connections, spec, infrastructure).then((found) => ({ ...found, force }));
   const address = infrastructure.endpointInDoubt && !goal.until ? foundation?.endpoint.address : undefined;
-  const lookAtBackups = (): Promise<ObservedBackups> =>
-    observeBackups({ ...connections, controllers, machines, record });
+  const lookAtBackups = async (): Promise<ObservedBackups> =>
+    inside ? { state: 'as-others' } : observeBackups({ ...connections, controllers, machines, record });
   const [cluster, addons, endpointAnswers, backupsOfAll] = await settle([
     lookIntoCluster(observer, infrastructure, goal),
     context?.then((found) => lookAtAddons(observer, controllers, found)),
@@ -147,7 +159,7 @@ export async function propose(
     goal.until || goal.part ? undefined : lookAtBackups(),
   ]);
 
-  const membership = decideMembership(spec, machines, record);
+  const membership = decideMembership(spec, machines, record, resize);
   const { members, retired } = membership;
   const whole: Situation = { spec, members, retired, record, machines, foundation, outdated, cluster };
   // What the nodes share stays as it is in a run with a scope, so their files are rendered for that.
@@ -160,7 +172,7 @@ export async function propose(
   const [workloads, { surgeLimits, resources }, keys, orphans, backups] = await settle([
     draft.drains && cluster.nodes ? observer.workloads() : undefined,
     fitSurge(draft, replan, ({ desired }) => infrastructure.diff({ ...desired, endpointAnswers })),
-    draft.writesKeys ? checkKeys(connections) : NOTHING,
+    draft.writesKeys && !inside ? checkKeys(connections) : NOTHING,
     goal.backup ? infrastructure.madeByKubernetesSince(Date.parse(goal.backup.manifest.createdAt)) : [],
     goal.part && draft.full && draft.touchesControllers ? lookAtBackups() : backupsOfAll,
   ]);

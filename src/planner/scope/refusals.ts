@@ -49,6 +49,9 @@ export function scopeProblems(situation: Situation, schedule: NodeSchedule, full
       adds.some(({ member }) => isController(member)) &&
       `A new controller takes the settings of the others, and those of ${namesOf(left('reconfigure'))} are not yet as the file says. Apply them with \`overkube apply --only ${holders[0]?.role}\`, after \`overkube node remove\` if one is dead.`,
     taken.length > 0 && `Another node still has the name ${namesOf(taken)}. Name its role in --only.`,
+    (scope.does === 'scale' || scope.does === 'repair') &&
+      !cluster.nodes &&
+      'The controllers could not be asked for the Nodes.',
     scope.does === 'reboot' &&
       steps.length === 0 &&
       `${scope.names[0]} is no running node of the file, so it cannot be rebooted. \`overkube status\` says what it needs.`,

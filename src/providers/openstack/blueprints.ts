@@ -5,6 +5,7 @@ import { CONTROLLER_MINIMUM, type Role } from '../../model/roles.js';
 import { mayBeSupported, SYSTEM_TITLES } from '../../model/software/systems.js';
 import type { Member } from '../../model/state.js';
 import type { VolumeSpec } from '../../spec/roles.js';
+import type { Shape } from '../provider.js';
 import type { Catalog, Flavor, Image } from './api/catalog.js';
 import type { Project } from './api/project.js';
 import { DiffBuilder } from './diff-builder.js';
@@ -111,6 +112,24 @@ export async function readBlueprints(project: Project, members: Member[]): Promi
     }),
   );
   return { byRole: new Map(found.flat()), problems: faults.problems };
+}
+
+export async function shapeOf(project: Project, role: Role): Promise<Shape | undefined> {
+  const [blueprint, { computeZones }] = await settle([
+    blueprintOf(project, role, new DiffBuilder()),
+    project.capabilities(),
+  ]);
+  if (!blueprint) return undefined;
+  const { flavor, rootVolume } = blueprint;
+  return {
+    flavor: flavor.name,
+    cpus: flavor.vcpus,
+    memoryMiB: flavor.ram,
+    diskGiB: rootVolume?.size ?? flavor.disk,
+    bootsFromVolume: rootVolume !== undefined,
+    region: project.cloud.region,
+    soleZone: computeZones.length === 1 ? computeZones[0] : undefined,
+  };
 }
 
 export function zoneOf({ role, index }: Member): string | undefined {

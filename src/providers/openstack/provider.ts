@@ -1,7 +1,7 @@
 // A cluster whose machines are servers in an OpenStack project.
 import ipaddr from 'ipaddr.js';
 import type { Cloud } from '../../clients/openstack/cloud.js';
-import { once } from '../../core/graph.js';
+import { once, settle } from '../../core/graph.js';
 import type { Run } from '../../core/run.js';
 import type { Target } from '../../model/plan/change.js';
 import { nodeKey, providerClusterName } from '../../model/state.js';
@@ -14,12 +14,14 @@ import { findServer, listBalancers } from './api/lists.js';
 import { securityGroups } from './api/neutron.js';
 import { openProject, type Project } from './api/project.js';
 import { readConsole } from './api/servers.js';
+import { shapeOf } from './blueprints.js';
 import { diffResources } from './diff.js';
 import { listed } from './diff-builder.js';
 import { Live } from './live.js';
 import type { Lease } from './lock/lease.js';
 import { type Origin, removeClaims, takeLock } from './lock/lock.js';
 import { isBroken } from './resources/load-balancer.js';
+import { listAnchors } from './state/anchor.js';
 import { foundationOf, plannedFoundationOf } from './state/endpoint.js';
 import { machineOf } from './state/machines.js';
 import { csiClusterId, serviceResources } from './state/made-by-kubernetes.js';
@@ -45,6 +47,17 @@ async function madeSince({ cloud }: Project, { spec, record, all }: Observed, ti
     ...balancers.filter(isLater).map((one) => `load balancer ${listed([one])}`),
     ...volumes.filter(isLater).map((one) => `volume ${listed([one])}`),
   ];
+}
+
+async function strandedVolumes({ cloud }: Project, { spec, record, all, owned }: Observed): Promise<string[]> {
+  if (all.volumeFailure) throw all.volumeFailure;
+  const ours = [...owned.volumes, ...all.volumes.filter((volume) => csiClusterId(spec.name, volume) === record?.id)];
+  const known = new Set(all.servers.map(({ id }) => id));
+  const doubtful = ours.flatMap((volume) =>
+    volume.attachments.filter(({ server_id }) => !known.has(server_id)).map(({ server_id }) => ({ volume, server_id })),
+  );
+  const holders = await settle(doubtful.map(({ server_id }) => findServer(cloud, server_id)));
+  return doubtful.flatMap(({ volume }, place) => (holders[place] ? [] : listed([volume])));
 }
 
 function infrastructureOf(
@@ -78,6 +91,8 @@ function infrastructureOf(
     lastRun: async () => readRun(owned.anchors[0]?.tags ?? []),
     capabilities: project.capabilities,
     madeByKubernetesSince: (time) => madeSince(project, observed, time),
+    strandedVolumes: () => strandedVolumes(project, observed),
+    shapeOf: (role) => shapeOf(project, role),
     diff: (desired) => diffResources(project, observed, desired),
     writer: () => cloudWriter(new Live(project, observed, machines, stopRenewing)),
   };
@@ -117,6 +132,10 @@ export function openStackProvider(run: Run, cloud: Cloud, spec: SpecWith<'name'>
           await securityGroups.delete(project, held.anchorId);
         },
       };
+    },
+    async lockHolder() {
+      const tags = (await listAnchors(cloud, spec.name)).flatMap((anchor) => anchor.tags);
+      return liveHolder(tags, cloud.now());
     },
     unlock: () => removeClaims(project),
     consoleLog: async ({ serverId }, lines) => (serverId ? readConsole(project, serverId, lines) : ''),

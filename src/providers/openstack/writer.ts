@@ -4,6 +4,7 @@ import { editAnnotations } from '../../model/annotations.js';
 import { type Machine, nodeKey } from '../../model/state.js';
 import { runOperation } from '../operation.js';
 import type { Writer } from '../provider.js';
+import { snapshotServer } from './api/images.js';
 import type { Server } from './api/schemas.js';
 import { type Live, present } from './live.js';
 import { RESOURCES } from './resources/index.js';
@@ -55,6 +56,8 @@ export function cloudWriter(live: Live): Writer {
       observed.nodes.of(nodeKey(machine)).server = undefined;
       live.machines.delete(nodeKey(machine));
     },
+    snapshot: (machine, name, properties) =>
+      snapshotServer(project, present(serverOf(machine), 'a server'), name, properties),
     async annotate(machine, edits) {
       // Nova removes one key in each request, so those that are not there are left out.
       const due = Object.entries(edits).filter(([key, value]) => value !== undefined || key in machine.annotations);

@@ -82,6 +82,8 @@ class StaticProvider implements Provider {
       capabilities: async () =>
         providerEnabled(this.spec) ? readCapabilities(await this.cloud(), this.spec) : undefined,
       madeByKubernetesSince: async () => [],
+      strandedVolumes: async () => [],
+      shapeOf: async () => undefined,
       diff: (desired) => (desired.cluster ? this.#diff(seen, machines) : teardownDiff(this.#access, seen)),
       writer: () => {
         if (!this.#lease || !stored || !record) throw new Error('The hosts were observed before the lock was taken.');
@@ -120,6 +122,10 @@ class StaticProvider implements Provider {
       await Promise.allSettled(reached.map(({ host }) => host.read('remove the record', forget)));
     };
     return { release: () => lease.release(), withdraw, noteRun: (tag) => lease.noteRun(tag) };
+  }
+
+  async lockHolder(): Promise<string | undefined> {
+    return this.#lockHolder(await this.#read());
   }
 
   async unlock(): Promise<string[]> {

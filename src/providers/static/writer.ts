@@ -96,6 +96,7 @@ class StaticWriter implements Writer {
   start = async (): Promise<void> => {};
   restart = async (): Promise<boolean> => false;
   balance = async (): Promise<void> => {};
+  snapshot = (): Promise<string> => Promise.reject(new OverkubeError('input', 'No image can be made of `hosts`.'));
   inDoubt = (): boolean => false;
 
   /** Writes one at a time. All edits made during a write share the next one. */

@@ -35,6 +35,7 @@ export function starterFile(answers: Answers, authorizedKeys?: string[]): string
     ['A new image or flavor replaces the nodes, one after another.', { image, flavor }],
     ['Three controllers survive the loss of one. Compute nodes run your pods.', { roles }],
     ['Pods get no access to their node, unless their namespace is labelled for it.', { podSecurity: 'baseline' }],
+    ['A node that stays not Ready is started, rebooted or replaced, from inside.', { repair: { enabled: true } }],
     ['Where the nodes live.', Object.values(network).some(Boolean) && { network }],
     ["Who may log in, and from where. Add your colleagues' public keys.", { ssh: { authorizedKeys, allowedCidrs } }],
     ['Where kubectl may be used from.', { api: allowedCidrs ? { allowedCidrs } : null }],

@@ -1,6 +1,7 @@
 // Says what is wrong with a cluster, each thing with the command that puts it right.
 
 import type { Warning } from '../../../core/events.js';
+import { AGENT_NAME } from '../../../model/agent/rules.js';
 import { hasJoined } from '../../../model/annotations.js';
 import type { Change } from '../../../model/plan/change.js';
 import { type Machine, mayBeRunning } from '../../../model/state.js';
@@ -90,6 +91,20 @@ function certificateFindings({ health, now }: Evidence): Finding[] {
   });
 }
 
+function agentFindings({ journal }: Health): Finding[] {
+  const logs = `kubectl --namespace kube-system logs deployment/${AGENT_NAME}`;
+  const { paused, orders = [] } = journal ?? {};
+  const needsApply = /^(replacements-fail|switched-off|refused)$/.test(paused?.code ?? '');
+  return [
+    ...(paused
+      ? [problem('repair-paused', `The agent has stopped. ${paused.message}`, needsApply ? APPLY : logs)]
+      : []),
+    ...orders.flatMap(({ hostname, failure }) =>
+      failure ? warning('scale-up-failed', `It could not be made: ${failure.message}`, logs, hostname) : [],
+    ),
+  ];
+}
+
 /** Silence is a fault of the cluster only where a controller was reached, and no run may be restarting it. */
 function silenceFindings({ health, machines, run }: Evidence): Finding[] {
   const { noAccess, unknown } = health;
@@ -125,6 +140,7 @@ function observedFindings(evidence: Evidence): Finding[] {
     ...nodeFindings(evidence),
     ...etcdFindings(health.etcd ?? [], nodes),
     ...(health.addons ? addonFindings(health.addons, health.nodes ?? [], now) : []),
+    ...agentFindings(health),
     ...certificateFindings(evidence),
     ...evidence.backups.findings,
     ...odd

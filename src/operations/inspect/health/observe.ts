@@ -3,8 +3,10 @@ import { SYSTEM } from '../../../addons/built-in/objects.js';
 import { readInventory } from '../../../addons/objects/inventory.js';
 import type { Kubernetes } from '../../../clients/kubernetes/client.js';
 import { hasCode, type OverkubeError } from '../../../core/errors.js';
+import type { Journal } from '../../../model/agent/journal.js';
 import type { Controllers } from '../../../node/access/controllers.js';
 import { type EtcdMember, etcdMembers } from '../../../node/kubeadm/etcd.js';
+import { readJournal } from '../../../node/kubernetes/journal.js';
 import { type ClusterNode, listCsiDrivers, listNodes } from '../../../node/kubernetes/nodes.js';
 import { listPodHealth } from '../../../node/kubernetes/pod-health.js';
 import { listWorkloads } from '../../../node/kubernetes/workloads.js';
@@ -21,6 +23,8 @@ export interface Health {
   addons?: AddonHealth | undefined;
   etcd?: EtcdMember[] | undefined;
   certificates?: Certificate[] | undefined;
+  /** The agent's, in a cluster that has one. */
+  journal?: Journal | undefined;
   unknown: Unknown[];
   /** Why no controller let the caller in, which says nothing of the cluster. */
   noAccess?: Pick<OverkubeError, 'code' | 'message' | 'hint'>;
@@ -59,7 +63,7 @@ export async function readHealth(connections: Connections, controllers: Controll
   const reasons = new Map<Unknown['part'], string>();
   const orUnknown = <T>(part: Unknown['part'], answer: Promise<T>): Promise<T | undefined> =>
     answer.catch((error: unknown) => void reasons.set(part, asFailure(error).message));
-  const [nodes, addons, etcd, certificates] = await Promise.all([
+  const [nodes, addons, etcd, certificates, journal] = await Promise.all([
     orUnknown('nodes', controllers.kubernetes(listNodes, 0)),
     orUnknown(
       'addons',
@@ -67,8 +71,9 @@ export async function readHealth(connections: Connections, controllers: Controll
     ),
     orUnknown('etcd', controllers.first(etcdMembers)),
     orUnknown('certificates', readCertificates(connections, controllers)),
+    orUnknown('addons', controllers.kubernetes(readJournal, 0)),
   ]);
   if (certificates?.length === 0) reasons.set('certificates', 'No controller gave its certificates.');
   const unknown = PARTS.filter((part) => reasons.has(part)).map((part) => ({ part, reason: reasons.get(part) ?? '' }));
-  return { nodes, addons, etcd, certificates, unknown };
+  return { nodes, addons, etcd, certificates, journal, unknown };
 }

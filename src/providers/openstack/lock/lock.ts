@@ -4,6 +4,7 @@ import { type Cloud, hasStatus } from '../../../clients/openstack/cloud.js';
 import { OverkubeError } from '../../../core/errors.js';
 import type { ClusterRecord } from '../../../model/state.js';
 import { type Claim, type Claimant, holderOf, isLive, readClaims, thisClaimant } from '../../claims.js';
+import { Locked } from '../../provider.js';
 import { unlessWithheld } from '../api/capabilities.js';
 import { securityGroups } from '../api/neutron.js';
 import type { Project } from '../api/project.js';
@@ -42,9 +43,8 @@ function rivalsOf(cloud: Cloud, me: Claimant, anchors: Anchor[]): Claim[] {
 
 function lockedBy({ cloud, spec }: Project, holder: Claim): OverkubeError {
   const seconds = Math.max(1, Math.ceil((holder.expires - cloud.now()) / 1000));
-  return new OverkubeError('locked', `Cluster ${spec.name} is locked by ${holderOf(holder)}.`, {
-    hint: `Wait for that run to end. If it has died, its lock lapses in ${seconds} s, or \`overkube unlock\` removes it.`,
-  });
+  const hint = `Wait for that run to end. If it has died, its lock lapses in ${seconds} s, or \`overkube unlock\` removes it.`;
+  return new Locked(spec.name, holderOf(holder), hint);
 }
 
 /** Of claims that see each other, the lowest stays and the others withdraw. So one wins, and never two. */

@@ -96,6 +96,7 @@ export function machineOf(spec: SpecWith<'name'>, parts: Parts, layout: Layout):
     controlPlane: body.mark.facts.control === '1',
     ...whereaboutsOf(parts, layout),
     serverId: parts.server?.id,
+    ...(parts.dataVolumes.length > 0 && { hasDataVolumes: true }),
     annotations: annotationsOf(parts.server),
   };
 }

@@ -1,0 +1,60 @@
+// From the autoscaler's request to a Ready worker, from a stock image and from a baked one.
+import { Autoscaler, type Instance } from '../lab/scenarios/agent/protocol.js';
+import { agentPod, LEAN } from '../lab/scenarios/agent/witness.js';
+import { Cluster, cleanUp, isReady, type KubeNode, openstack, start, until } from '../lab/scenarios/support/index.js';
+import { type Context, secondsOf, turns } from './benchmark.js';
+import { bareCluster } from './floor/kubernetes.js';
+
+const RUNNING = 1;
+
+/** Resident memory in MB, of the only Node.js process that the pod has while it is idle. */
+async function agentMemory(cluster: Cluster): Promise<number> {
+  const { metadata } = await agentPod(cluster);
+  const script =
+    'for process in /proc/[0-9]*; do if grep -qs main.cjs "$process/cmdline"; then grep VmRSS "$process/status"; fi; done';
+  const read = (): Promise<string> =>
+    cluster.kubectl(['-n', 'kube-system', 'exec', '-i', metadata.name, '--', 'sh'], { input: script });
+  const [, kibibytes] = await until('the agent to be idle', async () => /^VmRSS:\s+(\d+) kB\n$/.exec(await read()));
+  return (Number(kibibytes) * 1024) / 1e6;
+}
+
+export async function scaleUp(context: Context): Promise<void> {
+  const autoscale = { max: context.runs };
+  const bare = await Cluster.describe('bench', { ...LEAN, cloudProvider: { enabled: false } });
+  const floor = await bareCluster(bare, { workers: 0, concurrency: context.concurrency, serial: false });
+  const cluster = await Cluster.prepare('bench', {
+    ...LEAN,
+    roles: { Compute: { count: 0 }, Stock: { autoscale }, Baked: { autoscale } },
+    // The benchmark makes the requests, whether or not the lab's registry has the program.
+    autoscaler: { extraArgs: { 'scan-interval': '1h' } },
+  });
+  const image = (await cluster.run(['image', 'build', '--role', 'Baked'])).stdout.trim();
+  cleanUp(() => openstack(`image delete ${image}`));
+  cleanUp(() => floor.destroy());
+  await Promise.all([floor.build(), cluster.apply({ roles: { Baked: { image } } })]);
+  const autoscaler = await (await Autoscaler.connect(cluster)).untilServed();
+
+  // A watch, since polling would take the cores from what it waits for.
+  const watch = ['--kubeconfig', cluster.kubeconfig, 'get', '--raw', '/api/v1/nodes?watch=1'];
+  const nodes = start('kubectl', watch, { seconds: 3600 });
+  async function grow(role: string): Promise<number> {
+    const name = `bench-${role.toLowerCase()}-${await autoscaler.size(role)}`;
+    const takesPods = (line: string): boolean => {
+      const node: KubeNode = JSON.parse(line).object;
+      return node.metadata.name === name && isReady(node) && (node.spec.taints ?? []).length === 0;
+    };
+    const seconds = await secondsOf(async () => {
+      await autoscaler.call('NodeGroupIncreaseSize', { id: role, delta: 1 });
+      await nodes.line(takesPods);
+    });
+    const isDone = (all: Instance[]): boolean => all.every(({ status }) => status.state === RUNNING);
+    await until('the run to end', async () => isDone(await autoscaler.instances(role)));
+    return seconds;
+  }
+
+  const contenders = { stock: () => grow('Stock'), baked: () => grow('Baked'), floor: () => secondsOf(floor.add) };
+  for (const [name, play] of turns(context, contenders)) {
+    context.record(name === 'floor' ? name : `${name} overkube`, await play());
+    if (name === 'baked') context.record('memory', await agentMemory(cluster));
+  }
+}

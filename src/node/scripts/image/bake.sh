@@ -1,0 +1,42 @@
+# Puts a node's software on a machine that is to become an image. Prints the images that could not be pulled.
+source ../lib/apt.sh
+source ../lib/runtime.sh
+declare -g version cni_version control_plane
+declare -ga files packages wished programs cni_download extra_images
+
+# Mirrors and proxies may have passwords, and a deleted file would still be in the image's blocks.
+for folder in /etc/overkube /etc/containerd/certs.d; do
+  mkdir -p $folder
+  mountpoint -q $folder || mount -t tmpfs -o mode=755 tmpfs $folder
+done
+put_files "${files[@]}"
+
+install_packages ca-certificates curl
+apt_update
+# One from a source that only `node.files` names is left for the node.
+for package in "${wished[@]}"; do
+  if apt_get --simulate install --no-install-recommends --no-remove "$package" 2>/dev/null; then packages+=("$package"); fi
+done
+install_packages "${packages[@]}" &
+started+=($!)
+unpack /opt/cni/bin "$cni_version" "${cni_download[@]}" &
+started+=($!)
+fetch_runtime &
+started+=($!)
+fetch_programs "$version" "${programs[@]}"
+await_started
+use_programs "$version" kubeadm
+use_runtime
+sandbox=$(sandbox_image "$version")
+configure_containerd "$sandbox"
+systemctl daemon-reload
+systemctl restart containerd
+
+wanted='/(pause|kube-proxy|coredns):'
+if [ "$control_plane" = true ]; then wanted=/; fi
+mapfile -t images < <(kubeadm config images list --kubernetes-version "$version" | grep -E "$wanted")
+for image in "${images[@]}" "${extra_images[@]}"; do
+  { with_proxy timeout 900 ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null ||
+    echo "$image"; } &
+done
+wait
