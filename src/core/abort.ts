@@ -18,6 +18,18 @@ export function onAbort(signal: AbortSignal, wake: () => void): () => void {
   };
 }
 
+/** Aborts after that long, or with `outer`. `AbortSignal.timeout` would stay in memory for all its time, after `release`. */
+export function timeLimit(seconds: number, outer: AbortSignal | undefined): { signal: AbortSignal; release(): void } {
+  const cut = new AbortController();
+  const timer = setTimeout(() => cut.abort(), seconds * 1000);
+  const callOff = outer && onAbort(outer, () => cut.abort());
+  const release = (): void => {
+    clearTimeout(timer);
+    callOff?.();
+  };
+  return { signal: cut.signal, release };
+}
+
 /** Rejects when the signal is aborted. */
 export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
   let timer: NodeJS.Timeout | undefined;

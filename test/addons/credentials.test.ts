@@ -4,6 +4,7 @@ import { accessRules } from '../../src/addons/credential/rights.js';
 import {
   credentialDeletions,
   credentialOf,
+  observeAgentCredentials,
   observeCredentials,
   rotateClusterCredential,
 } from '../../src/addons/index.js';
@@ -78,7 +79,8 @@ function setUp(fake = new FakeCloud(), cluster = fakeCluster()) {
     rotate: async (...args) => rotateClusterCredential(await work(...args)),
     destroy: async (...args) => {
       const context = await work(...args);
-      await carryOut(context, { actions: credentialDeletions(await observeCredentials(context)) });
+      const observed = [await observeCredentials(context), await observeAgentCredentials(context)];
+      await carryOut(context, { actions: credentialDeletions(...observed) });
     },
   };
 }

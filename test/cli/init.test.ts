@@ -46,6 +46,7 @@ test('flags answer every question, and a key that is there is left alone', async
   expect(written()).toEqual({
     name: '007',
     podSecurity: 'baseline',
+    repair: { enabled: true },
     kubernetes: '1.35.1',
     image: 'debian-12',
     flavor: 'm1.small',

@@ -197,11 +197,12 @@ describe('a roll', () => {
   test("after a sole controller's reboot, no drain starts before the API's clients are back", async () => {
     const hosts = await cluster(1, 1);
     await up(hosts, file(1, 1, { updateIdentifier: 'one' }));
-    expect(steps(hosts, /system.reboot|control-plane.(await|count)|drain/).slice(-5, -1)).toEqual([
+    const taken = steps(hosts, /system.reboot|control-plane.(await|count)|drain/);
+    expect(taken.slice(taken.indexOf('c0: system/reboot')).slice(0, 4)).toEqual([
       'c0: system/reboot',
       'c0: control-plane/await',
       'c0: control-plane/count-watchers',
-      expect.stringMatching(/^c0: drain/),
+      'c0: drain w0',
     ]);
   });
 

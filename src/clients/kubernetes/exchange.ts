@@ -1,5 +1,7 @@
 // One request, with its time limit and its retries.
+
 import { z } from 'zod';
+import { timeLimit } from '../../core/abort.js';
 import { OverkubeError } from '../../core/errors.js';
 import { parseJson } from '../../core/json.js';
 import type { Run } from '../../core/run.js';
@@ -55,14 +57,18 @@ export class Exchange {
     const { method, path, body, seconds = REQUEST_SECONDS } = call;
     run.throwIfStopped();
     const began = run.clock.now();
-    const limit = AbortSignal.timeout(seconds * 1000);
+    const limit = timeLimit(seconds, run.signal);
     const request = { method, path, body, headers: { accept: 'application/json', ...call.headers } };
-    const reply = await this.transport.send(request, AbortSignal.any([run.signal, limit])).catch((error: unknown) => {
-      run.throwIfStopped();
-      if (limit.aborted) throw new OverkubeError('timeout', `${this.#title(call)} had no reply within ${seconds} s.`);
-      if (!(error instanceof NoReply)) throw error;
-      throw new KubernetesError(`${this.#title(call)} had no reply: ${error.message}.`);
-    });
+    const reply = await this.transport
+      .send(request, limit.signal)
+      .finally(limit.release)
+      .catch((error: unknown) => {
+        run.throwIfStopped();
+        if (limit.signal.aborted)
+          throw new OverkubeError('timeout', `${this.#title(call)} had no reply within ${seconds} s.`);
+        if (!(error instanceof NoReply)) throw error;
+        throw new KubernetesError(`${this.#title(call)} had no reply: ${error.message}.`);
+      });
     run.emit({ type: 'debug', message: `${this.#title(call)}: ${reply.status} in ${run.clock.now() - began} ms` });
     if (reply.status < 300) return reply.body;
     // An unknown field or a value of the wrong type is reported as the server's own fault.

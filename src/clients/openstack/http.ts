@@ -2,7 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import ipaddr from 'ipaddr.js';
 import { EnvHttpProxyAgent, request } from 'undici';
-import { onAbort } from '../../core/abort.js';
+import { timeLimit } from '../../core/abort.js';
 import { messageOf, OverkubeError } from '../../core/errors.js';
 import type { Env, TlsSettings } from './settings-types.js';
 import { type HttpReply, type HttpRequest, type Transport, TransportError } from './transport.js';
@@ -91,10 +91,7 @@ export class HttpTransport implements Transport {
   async send({ url, method, headers, body, binary, timeoutSeconds, signal }: HttpRequest): Promise<HttpReply> {
     const { hostname, protocol } = new URL(url);
     const scheme = protocol === 'https:' ? 'https' : 'http';
-    // AbortSignal.timeout would stay in memory for all its time, long after the reply.
-    const cut = new AbortController();
-    const timer = setTimeout(() => cut.abort(), timeoutSeconds * 1000);
-    const callOff = signal && onAbort(signal, () => cut.abort());
+    const cut = timeLimit(timeoutSeconds, signal);
     try {
       const reply = await request(url, {
         method,
@@ -114,8 +111,7 @@ export class HttpTransport implements Transport {
       if (signal?.aborted) throw new TransportError('lost', 'interrupted');
       throw cut.signal.aborted ? new TransportError('lost', `no answer in ${timeoutSeconds} s`) : classify(error);
     } finally {
-      clearTimeout(timer);
-      callOff?.();
+      cut.release();
     }
   }
 
