@@ -146,6 +146,20 @@ export const CONTRACT: Record<string, (world: World) => Promise<void>> = {
     assert.deepEqual(server_group.policies, ['soft-anti-affinity']);
   },
 
+  'a server that finds no host has its fault when it is shown, and not in the list': async (world) => {
+    const { compute } = world.cloud;
+    const body = { server_group: { name: world.name, policies: ['anti-affinity'] } };
+    const { server_group } = await compute.post(['os-server-groups'], body, raw, { microversion: '2.15' });
+    world.defer(() => compute.delete(['os-server-groups', server_group.id]));
+    const networks = [{ uuid: (await world.subnet()).network_id }];
+    const boot = () => world.boot({ networks }, '2.79', { group: server_group.id });
+    await world.reach('compute', ['servers', await boot()], 'ACTIVE');
+    const { id, fault } = await world.reach('compute', ['servers', await boot()], 'ERROR');
+    assert.match(fault.message, /^No valid host/);
+    const listed = await compute.list(['servers', 'detail'], 'servers', raw, { microversion: '2.79' });
+    assert.equal(listed.find((server) => server.id === id).fault, undefined);
+  },
+
   'a server is listed by its tag at once, and leaves its port and volume behind': async (world) => {
     const { compute, network, volume } = world.cloud;
     const port = await world.make('port', { network_id: (await world.subnet()).network_id });

@@ -75,8 +75,8 @@ export class World {
     return { imageRef: image.id, flavorRef: flavors.find(({ name }) => name === 'm1.tiny').id };
   }
 
-  async boot(fields: object, microversion = '2.79') {
-    const body = { server: { name: this.name, ...(await this.sources()), ...fields } };
+  async boot(fields: object, microversion = '2.79', hints = {}) {
+    const body = { server: { name: this.name, ...(await this.sources()), ...fields }, 'os:scheduler_hints': hints };
     const { server } = await this.cloud.compute.post(['servers'], body, raw, { microversion });
     this.defer(() => this.remove('compute', ['servers', server.id]));
     return server.id;

@@ -84,6 +84,12 @@ function show(context, server) {
   };
 }
 
+/** Nova keeps a server that got no host in a cell of its own, where the list does not look for faults. */
+function listed(context, server) {
+  const { fault, ...rest } = show(context, server);
+  return fault?.message.startsWith('No valid host') ? rest : { ...rest, fault };
+}
+
 function list(context, view) {
   const { query, version } = context;
   if (version >= 75) checkKeys('query', Object.fromEntries(query), FILTERS);
@@ -210,7 +216,7 @@ const listFlavors = (context, view) => linkedPage('flavors', paginate(context, a
 
 const route = router({
   'GET servers': (context) => list(context, brief),
-  'GET servers/detail': (context) => list(context, (server) => show(context, server)),
+  'GET servers/detail': (context) => list(context, (server) => listed(context, server)),
   'POST servers': boot,
   'GET servers/:id': (context, id) => ({ server: show(context, findServer(context, id)) }),
   'PUT servers/:id': (context, id) => ({

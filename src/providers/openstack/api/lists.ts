@@ -1,5 +1,7 @@
 // Listing and finding what is not Neutron's.
+
 import { type Cloud, hasStatus } from '../../../clients/openstack/cloud.js';
+import { settle } from '../../../core/graph.js';
 import { nameHash } from '../state/marks.js';
 import { novaOptions, type Project, SERVER_TAGS } from './project.js';
 import {
@@ -32,6 +34,15 @@ export async function listServers(cloud: Cloud, query: { tags?: string; name?: s
 export async function findServer(cloud: Cloud, id: string): Promise<Server | undefined> {
   const server = await cloud.compute.find(['servers', id], under('server', serverSchema), await novaOptions(cloud));
   return server && isThere(server) ? server : undefined;
+}
+
+/** Nova's list lacks the fault of a server that never got a host. */
+export function withFaults(cloud: Cloud, servers: Server[]): Promise<Server[]> {
+  const complete = async (server: Server): Promise<Server> =>
+    server.status === 'ERROR' && !server.fault
+      ? { ...server, fault: (await findServer(cloud, server.id))?.fault }
+      : server;
+  return settle(servers.map(complete));
 }
 
 export async function listServerGroups(cloud: Cloud): Promise<ServerGroup[]> {

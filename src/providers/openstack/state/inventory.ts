@@ -9,6 +9,7 @@ import {
   listServers,
   listVolumes,
   serverTag,
+  withFaults,
 } from '../api/lists.js';
 import * as neutron from '../api/neutron.js';
 import type { Project } from '../api/project.js';
@@ -97,7 +98,7 @@ export async function readInventory(project: Project): Promise<Inventory> {
     neutron.unlessRouterless(cloud, neutron.routers.list(cloud)),
     neutron.ports.list(cloud),
     neutron.unlessRouterless(cloud, neutron.floatingIps.list(cloud)),
-    serverTag(project).then((tags) => listServers(cloud, { tags })),
+    serverTag(project).then(async (tags) => withFaults(cloud, await listServers(cloud, { tags }))),
     listServerGroups(cloud),
   ]);
   const listed = { networks, subnets, routers, ports, floatingIps, servers, serverGroups };
