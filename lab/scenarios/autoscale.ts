@@ -25,6 +25,7 @@ const HASTY = {
   'scan-interval': '3s',
   'scale-down-delay-after-add': '10s',
   'scale-down-unneeded-time': '15s',
+  'unremovable-node-recheck-timeout': '10s',
 };
 /** An earlier run may have left the program in the lab's registry. */
 const IDLE = { 'scale-down-enabled': 'false', 'scan-interval': '1h' };

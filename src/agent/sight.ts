@@ -30,6 +30,8 @@ export class Sight {
   #journal: Journal | undefined;
   /** Of the settings and the Nodes, as they were when the cloud was last asked. */
   #askedFor = '';
+  /** Until then the old ones serve, since the autoscaler takes a group without one for broken. */
+  #areShapesDue = true;
   readonly #inTurn = pLimit(1);
 
   constructor(
@@ -66,7 +68,7 @@ export class Sight {
     if (!settings || !access || !this.#journal) return false;
     const latest = digest([settings, access.id]);
     const isSame = latest === this.#given?.digest;
-    if (!isSame) this.shapes = undefined;
+    if (!isSame) this.#areShapesDue = true;
     const spec = (isSame && this.#given?.spec) || requireKeys(specSchema.parse(settings.spec), 'name', 'kubernetes');
     this.#given = { settings, access, spec, digest: latest };
     return true;
@@ -86,7 +88,7 @@ export class Sight {
 
   job(part: Job['part']): Job {
     if (!this.#given) throw new Error('A job was made before the settings were read.');
-    return { settings: this.#given.settings, access: this.#given.access, part, withShapes: this.shapes === undefined };
+    return { settings: this.#given.settings, access: this.#given.access, part, withShapes: this.#areShapesDue };
   }
 
   take({ survey }: Report): void {
@@ -96,6 +98,7 @@ export class Sight {
     if ('code' in survey) return;
     this.#survey = survey;
     this.shapes = survey.shapes ?? this.shapes;
+    if (survey.shapes) this.#areShapesDue = false;
   }
 
   /** Stores a change to the journal, one at a time. Nothing acts on it until it is stored. */

@@ -124,6 +124,16 @@ describe('the autoscaler is told', () => {
     await expectSound(hosts, spec, 'c0 w0');
   });
 
+  test("of a role's nodes also while the agent looks up an edited file's flavors, and then of the new flavor", async () => {
+    const { hosts, agent } = await withAgent(scaling({ max: 3 }));
+    const cores = async () => (await agent.calls.NodeGroupTemplateNodeInfo({ id })).node.status.capacity.cpu.text;
+    await up(hosts, scaling({ max: 3 }, { flavor: 'm1.large' }));
+    const meanwhile = new Set();
+    hosts.cloud.hook = async () => void meanwhile.add(await cores());
+    await agent.turn();
+    expect([meanwhile, await cores()]).toEqual([new Set(['2000m']), '4000m']);
+  });
+
   test('what a node of an empty role would be, in both of the fields that its releases read', async () => {
     const role = {
       labels: { work: 'batch' },
