@@ -12,7 +12,18 @@ import {
   untilEvent,
   untilSound,
 } from './agent/witness.js';
-import { atEnd, Cluster, check, etcdctl, inventory, onNode, openstack, scenario, until } from './support/index.js';
+import {
+  atEnd,
+  Cluster,
+  check,
+  etcdctl,
+  inventory,
+  onNode,
+  openstack,
+  scenario,
+  until,
+  untilPodsSettle,
+} from './support/index.js';
 
 const AFTER_SECONDS = 30;
 const NODES = [
@@ -138,8 +149,10 @@ await scenario('repair', async () => {
   );
 
   await check('status lists what the agent did, and why', async () => {
-    const { agent, healthy } = await cluster.status();
-    assert.ok(healthy);
+    // Pods have crashed on the nodes that were cut off, and wait out their back-off.
+    await untilPodsSettle(cluster);
+    const { agent, healthy, findings } = await cluster.status();
+    assert.ok(healthy, JSON.stringify(findings));
     assert.deepEqual(
       agent?.actions.map(({ action, outcome }) => `${action} ${outcome}`),
       ['start', 'replace', 'reboot', 'replace', 'replace'].map((action) => `${action} succeeded`),
