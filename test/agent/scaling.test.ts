@@ -111,6 +111,7 @@ describe('the autoscaler is told', () => {
 
   test.each([
     ['No valid host was found.', 1],
+    ['Exceeded maximum number of retries. Exhausted all hosts available for retrying build failures.', 1],
     ['Image is corrupt.', 99],
   ])('of "%s" by its class, and what is left is cleared away even if it never asks', async (fault, errorClass) => {
     const { hosts, agent, spec } = await withAgent(scaling({ max: 3 }));

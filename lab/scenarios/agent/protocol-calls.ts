@@ -117,7 +117,8 @@ export async function byProtocol(cluster: Cluster): Promise<void> {
       failures.map(({ errorClass }) => errorClass),
       [OUT_OF_RESOURCES],
     );
-    assert.match(failures[0]?.message ?? '', /No valid host/);
+    // The second is Nova's word where the scheduler has placed both at once, and the host turns one down.
+    assert.match(failures[0]?.message ?? '', /No valid host|Exhausted all hosts/);
     await autoscaler.delete('Scarce', all);
     await untilSound(cluster, ['controller-0']);
     log(autoscaler.assertPrompt());

@@ -9,7 +9,8 @@ import { holdsData } from './groups.js';
 const MOST_TRIES = 3;
 /** The autoscaler asks for the instances every two minutes, and then deletes those that failed. */
 const REPORTED_MILLISECONDS = 600_000;
-const LACKS_ROOM = /quota|no valid host|not enough hosts|no more IP addresses/i;
+/** Nova has exhausted all hosts when those that its scheduler chose have turned the server down, as in a race for the last room. */
+const LACKS_ROOM = /quota|no valid host|not enough hosts|exhausted all hosts|no more IP addresses/i;
 
 /** Drops those that a person's run has overtaken, and clears away a failure that the autoscaler has not. */
 export function settledOrders({ spec, survey, journal, now }: View): Order[] {
