@@ -6,6 +6,7 @@ import { type Context, secondsOf, turns } from './benchmark.js';
 import { bareCluster } from './floor/kubernetes.js';
 
 const RUNNING = 1;
+const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 
 /** Resident memory in MB, of the only Node.js process that the pod has while it is idle. */
 async function agentMemory(cluster: Cluster): Promise<number> {
@@ -39,13 +40,15 @@ export async function scaleUp(context: Context): Promise<void> {
   const nodes = start('kubectl', watch, { seconds: 3600 });
   async function grow(role: string): Promise<number> {
     const name = `bench-${role.toLowerCase()}-${await autoscaler.size(role)}`;
-    const takesPods = (line: string): boolean => {
+    const isReadyWorker = (line: string): boolean => {
       const node: KubeNode = JSON.parse(line).object;
-      return node.metadata.name === name && isReady(node) && (node.spec.taints ?? []).length === 0;
+      return (
+        node.metadata.name === name && isReady(node) && !node.spec.taints?.some(({ key }) => key === UNINITIALIZED)
+      );
     };
     const seconds = await secondsOf(async () => {
       await autoscaler.call('NodeGroupIncreaseSize', { id: role, delta: 1 });
-      await nodes.line(takesPods);
+      await nodes.line(isReadyWorker);
     });
     const isDone = (all: Instance[]): boolean => all.every(({ status }) => status.state === RUNNING);
     await until('the run to end', async () => isDone(await autoscaler.instances(role)));
