@@ -3,7 +3,7 @@ import type { Journal, RepairStep } from '../../model/agent/journal.js';
 import { isGone, keyOf, type View } from '../view.js';
 import type { Patient } from './patients.js';
 
-export const MOST_REPLACEMENTS = 3;
+const MOST_REPLACEMENTS = 3;
 /** For a server to boot and its kubelet to report, whatever `afterSeconds` is. */
 const LEAST_PATIENCE_SECONDS = 120;
 /** Two looks at the cloud must agree that a server is gone. */

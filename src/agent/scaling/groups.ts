@@ -23,7 +23,7 @@ export interface Group {
   max: number;
 }
 
-export function placeholderOf(place: Place): string {
+function placeholderOf(place: Place): string {
   return `overkube:///${keyOf(place)}`;
 }
 

@@ -1,7 +1,7 @@
 // What the agent remembers, in a ConfigMap. It is stored: docs/formats.md describes it.
 import { z } from 'zod';
 
-export const REPAIR_STEPS = ['start', 'reboot', 'replace'] as const;
+const REPAIR_STEPS = ['start', 'reboot', 'replace'] as const;
 export type RepairStep = (typeof REPAIR_STEPS)[number];
 
 const KEPT_ACTIONS = 20;

@@ -34,7 +34,7 @@ export interface Report {
   survey: Survey | Failure;
 }
 
-export function failureOf(error: unknown): Failure {
+function failureOf(error: unknown): Failure {
   if (!(error instanceof OverkubeError)) return { code: 'unexpected', message: messageOf(error) };
   const causes = error.problems.length > 0 ? error.problems : [error];
   return { code: error.code, message: causes.map(({ message }) => message).join(' ') };
