@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CHECKOUT, run, start, temporaryDirectory } from '../lab/scenarios/support/index.js';
+import { FRUGAL_NODE } from '../src/addons/agent/workload.js';
 import type { ApiRequest } from '../src/clients/kubernetes/transport.js';
 import { parseSpec } from '../src/config/load.js';
 import { apply } from '../src/operations/apply.js';
@@ -67,8 +68,8 @@ async function serveApi(hosts: FakeHosts, origin: string): Promise<{ env: NodeJS
 async function idleMemory(hosts: FakeHosts, nodes: number): Promise<number> {
   const cloud = await hosts.cloud.listen();
   const { env, close } = await serveApi(hosts, cloud.origin);
-  const agent = start(process.execPath, ['--max-semi-space-size=1', `${CHECKOUT}dist/agent/main.cjs`], {
-    env,
+  const agent = start(process.execPath, [...FRUGAL_NODE.flags, `${CHECKOUT}dist/agent/main.cjs`], {
+    env: { ...env, ...FRUGAL_NODE.env },
     show: 'all',
   });
   const samples = [];

@@ -58,15 +58,22 @@ export const CONFINED = {
 /** Unlike Recreate, it does not wait for a pod on a dead node. */
 export const ONE_AT_A_TIME = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } as const;
 
+/** The agent mostly waits, so it trades speed for memory. Its jobs do not get these flags. */
+export const FRUGAL_NODE = {
+  flags: ['--optimize-for-size', '--max-semi-space-size=1', '--no-opt', '--v8-pool-size=1'],
+  env: { MALLOC_ARENA_MAX: '1' },
+};
+
 function deployment({ spec, foundation }: Inputs): Deployment {
   const tls = autoscales(spec) ? [{ name: 'tls', path: TLS_FOLDER }] : [];
   const health = { httpGet: { port: 'metrics', path: '/healthz' }, timeoutSeconds: 10 };
   const container = {
     name: 'agent',
     image: NODE_IMAGE,
-    command: ['node', '--max-semi-space-size=1', '/agent/main.cjs'],
+    command: ['node', ...FRUGAL_NODE.flags, '/agent/main.cjs'],
     env: [
       ...apiEnv(foundation?.endpoint.address),
+      ...Object.entries(FRUGAL_NODE.env).map(([name, value]) => ({ name, value })),
       fromField('POD_NAME', 'metadata.name'),
       fromField('NODE_NAME', 'spec.nodeName'),
       ...tls.map(({ path }) => ({ name: 'TLS_FOLDER', value: path })),
