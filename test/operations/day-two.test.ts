@@ -198,7 +198,7 @@ describe('a roll', () => {
     const hosts = await cluster(1, 1);
     await up(hosts, file(1, 1, { updateIdentifier: 'one' }));
     const taken = steps(hosts, /system.reboot|control-plane.(await|count)|drain/);
-    expect(taken.slice(taken.indexOf('c0: system/reboot')).slice(0, 4)).toEqual([
+    expect(taken.slice(taken.lastIndexOf('c0: system/reboot')).slice(0, 4)).toEqual([
       'c0: system/reboot',
       'c0: control-plane/await',
       'c0: control-plane/count-watchers',
