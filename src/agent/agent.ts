@@ -1,9 +1,11 @@
 // The agent's loop: look, decide, and run one job at a time. It may be killed at any moment.
+
 import { z } from 'zod';
 import type { Kubernetes } from '../clients/kubernetes/client.js';
 import { messageOf, OverkubeError } from '../core/errors.js';
 import type { Run } from '../core/run.js';
 import type { Journal, Order } from '../model/agent/journal.js';
+import { nodeKey } from '../model/state.js';
 import type { AgentPart, Job, Report } from '../operations/agent/job.js';
 import { afterStep, beforeStep } from './repair/cases.js';
 import { decideRepair, type Remedy } from './repair/decide.js';
@@ -13,7 +15,7 @@ import { groupsOf } from './scaling/groups.js';
 import { afterBatch, lacksRoom, nextBatch, settledOrders } from './scaling/orders.js';
 import type { Desk } from './scaling/provider.js';
 import { Sight } from './sight.js';
-import { keyOf, placeOf } from './view.js';
+import { placeOf } from './view.js';
 
 const LOOK_SECONDS = 10;
 const RETRY_SECONDS = 30;
@@ -124,7 +126,7 @@ export class Agent implements Desk {
 
   async #decide(patients: Patient[]): Promise<Remedy | undefined> {
     const surveyedAt = this.#sight.askedAt;
-    this.#firstSeen = new Map(patients.map((one) => [keyOf(one), this.#firstSeen.get(keyOf(one)) ?? surveyedAt]));
+    this.#firstSeen = new Map(patients.map((one) => [nodeKey(one), this.#firstSeen.get(nodeKey(one)) ?? surveyedAt]));
     const circumstances = { firstSeen: this.#firstSeen, surveyedAt, ownNode: this.surroundings.node };
     const { pause, remedy } = decideRepair(this.view(), patients, circumstances);
     if (!remedy) this.#refusal = undefined;

@@ -1,5 +1,7 @@
 // All that the agent's decisions are made from.
+
 import type { Journal } from '../model/agent/journal.js';
+import { nodeKey } from '../model/state.js';
 import type { ClusterNode } from '../node/kubernetes/nodes.js';
 import type { Survey, Surveyed } from '../operations/agent/survey.js';
 import type { SpecWith } from '../spec/schema.js';
@@ -19,16 +21,12 @@ export interface Place {
   hostname: string;
 }
 
-export function keyOf({ role, index }: Pick<Place, 'role' | 'index'>): string {
-  return `${role}/${index}`;
-}
-
 export function placeOf({ role, index, hostname }: Place): Place {
   return { role, index, hostname };
 }
 
 export function machinesByKey({ machines }: Survey): Map<string, Surveyed> {
-  return new Map(machines.map((machine) => [keyOf(machine), machine]));
+  return new Map(machines.map((machine) => [nodeKey(machine), machine]));
 }
 
 export function isGone(machine: Surveyed | undefined): boolean {

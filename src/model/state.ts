@@ -96,7 +96,7 @@ export function mayBeRunning({ state, silent }: Machine): boolean {
   return state === 'active' || (state === 'error' && !silent);
 }
 
-export function nodeKey(node: Member | Machine): string {
+export function nodeKey(node: Member | Pick<Machine, 'role' | 'index'>): string {
   return `${typeof node.role === 'string' ? node.role : node.role.name}/${node.index}`;
 }
 

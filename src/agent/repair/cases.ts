@@ -1,11 +1,13 @@
 // What a step of repair leaves in the journal. It is pure.
+
 import type { Case } from '../../model/agent/journal.js';
+import { nodeKey } from '../../model/state.js';
 import type { Report } from '../../operations/agent/job.js';
-import { keyOf, placeOf } from '../view.js';
+import { placeOf } from '../view.js';
 import type { Remedy } from './decide.js';
 
 function withCase(cases: Case[], { patient }: Remedy, one: Case | undefined): Case[] {
-  return [...cases.filter((other) => keyOf(other) !== keyOf(patient)), ...(one ? [one] : [])];
+  return [...cases.filter((other) => nodeKey(other) !== nodeKey(patient)), ...(one ? [one] : [])];
 }
 
 function caseOf({ patient, step, machineId, resumes }: Remedy, at: number, outcome?: 'done' | 'failed'): Case {

@@ -1,6 +1,8 @@
 // The next step of repair, or why there is none. It is pure.
+
 import type { Journal, RepairStep } from '../../model/agent/journal.js';
-import { isGone, keyOf, type View } from '../view.js';
+import { nodeKey } from '../../model/state.js';
+import { isGone, type View } from '../view.js';
 import type { Patient } from './patients.js';
 
 const MOST_REPLACEMENTS = 3;
@@ -51,7 +53,7 @@ function pauseFor(view: View, patients: Patient[], { firstSeen }: Circumstances)
   const down = patients.filter(({ why }) => why !== undefined);
   const gone = down.filter(({ machine }) => isGone(machine));
   const haunted = gone.filter(
-    (one) => one.node?.alive && now - (firstSeen.get(keyOf(one)) ?? now) > CONTRADICTION_SECONDS * 1000,
+    (one) => one.node?.alive && now - (firstSeen.get(nodeKey(one)) ?? now) > CONTRADICTION_SECONDS * 1000,
   );
   const hopeless = down.filter(
     ({ history }) => (history?.replacements ?? 0) >= MOST_REPLACEMENTS && (!history?.last || history.last.outcome),
@@ -89,7 +91,7 @@ function dueAt({ spec, journal }: View, patient: Patient, { firstSeen, surveyedA
   const { machine, node, history } = patient;
   const after = (spec.repair?.afterSeconds ?? 0) * 1000;
   const last = history?.last;
-  const noticed = firstSeen.get(keyOf(patient)) ?? Number.POSITIVE_INFINITY;
+  const noticed = firstSeen.get(nodeKey(patient)) ?? Number.POSITIVE_INFINITY;
   if (last && !last.outcome) return 0;
   if (last?.step === 'replace') return last.at + Math.max(after, LEAST_PATIENCE_SECONDS * 1000);
   if (isGone(machine))

@@ -1,11 +1,11 @@
 // Which nodes are down and are repair's to mend. It is pure.
 import type { Case } from '../../model/agent/journal.js';
-import { retiredOf } from '../../model/state.js';
+import { nodeKey, retiredOf } from '../../model/state.js';
 import type { ClusterNode } from '../../node/kubernetes/nodes.js';
 import type { Surveyed } from '../../operations/agent/survey.js';
 import { isSpared } from '../../planner/scope/repair.js';
 import { whyDown } from '../../planner/situation.js';
-import { isGone, keyOf, machinesByKey, nodeOf, type Place, placeOf, type View } from '../view.js';
+import { isGone, machinesByKey, nodeOf, type Place, placeOf, type View } from '../view.js';
 
 /** So long a node must have been Ready before its earlier replacements no longer count. */
 const CURED_MILLISECONDS = 3_600_000;
@@ -21,16 +21,16 @@ export interface Patient extends Place {
 
 /** An autoscaled role has no member without a machine, so there a node in mid-replacement is known only by its case. */
 function wantedIn({ spec, survey, journal }: View): (place: Place) => boolean {
-  const [members, ordered] = [new Set(survey.members), new Set(journal.orders.map(keyOf))];
+  const [members, ordered] = [new Set(survey.members), new Set(journal.orders.map(nodeKey))];
   const hasRoom = ({ role, index }: Place): boolean =>
     survey.machines.filter((machine) => machine.role === role).length < (spec.roles[role]?.autoscale?.max ?? 0) &&
     !retiredOf(survey.retired, role).includes(index);
-  const replacing = new Set(journal.cases.filter(({ last }) => last?.step === 'replace').map(keyOf));
+  const replacing = new Set(journal.cases.filter(({ last }) => last?.step === 'replace').map(nodeKey));
   const machines = machinesByKey(survey);
   const isHalfWay = (place: Place): boolean =>
-    replacing.has(keyOf(place)) &&
-    (machines.has(keyOf(place)) ? spec.roles[place.role]?.autoscale !== undefined : hasRoom(place));
-  return (place) => !ordered.has(keyOf(place)) && (members.has(keyOf(place)) || isHalfWay(place));
+    replacing.has(nodeKey(place)) &&
+    (machines.has(nodeKey(place)) ? spec.roles[place.role]?.autoscale !== undefined : hasRoom(place));
+  return (place) => !ordered.has(nodeKey(place)) && (members.has(nodeKey(place)) || isHalfWay(place));
 }
 
 function ailmentOf(view: View, machine: Surveyed | undefined): string | undefined {
@@ -45,7 +45,7 @@ function isUnsettled({ survey }: View, { last }: Case): boolean {
 
 export function patientsIn(view: View): Patient[] {
   const [machines, isWanted] = [machinesByKey(view.survey), wantedIn(view)];
-  const cases = new Map(view.journal.cases.map((one) => [keyOf(one), one]));
+  const cases = new Map(view.journal.cases.map((one) => [nodeKey(one), one]));
   const places = new Map<string, Place>([...cases, ...machines]);
   return [...places].flatMap(([key, place]) => {
     const [machine, history] = [machines.get(key), cases.get(key)];
@@ -64,7 +64,7 @@ export function patientsIn(view: View): Patient[] {
 export function settledCases(view: View): Case[] {
   const [machines, isWanted] = [machinesByKey(view.survey), wantedIn(view)];
   return view.journal.cases.filter(isWanted).flatMap((one): Case[] => {
-    if (ailmentOf(view, machines.get(keyOf(one))) !== undefined) return [{ ...one, readySince: undefined }];
+    if (ailmentOf(view, machines.get(nodeKey(one))) !== undefined) return [{ ...one, readySince: undefined }];
     if (isUnsettled(view, one)) return [one];
     const readySince = one.readySince ?? view.now;
     const isCured = one.replacements === 0 || view.now - readySince > CURED_MILLISECONDS;

@@ -1,8 +1,10 @@
 // The autoscaled roles as the autoscaler sees them: one node group in each of a role's zones. It is pure.
+
 import type { Order } from '../../model/agent/journal.js';
 import { type Role, rolesOf } from '../../model/roles.js';
+import { nodeKey } from '../../model/state.js';
 import type { Surveyed } from '../../operations/agent/survey.js';
-import { keyOf, type Place, placeOf, type View } from '../view.js';
+import { type Place, placeOf, type View } from '../view.js';
 
 export interface Instance extends Place {
   /** Its Node's provider id, or a placeholder while there is none. */
@@ -24,7 +26,7 @@ export interface Group {
 }
 
 function placeholderOf(place: Place): string {
-  return `overkube:///${keyOf(place)}`;
+  return `overkube:///${nodeKey(place)}`;
 }
 
 export function zoneAt({ availabilityZones }: Role, index: number): string | undefined {
@@ -43,7 +45,7 @@ function instancesOf({ survey, journal, nodes }: View, role: Role): Instance[] {
   const places = [...new Map<number, Place>([...orders, ...machines])].sort(([one], [other]) => one - other);
   return places.flatMap(([index, place]): Instance[] => {
     const [machine, order] = [machines.get(index), orders.get(index)];
-    if (!order && !members.has(keyOf(place))) return [];
+    if (!order && !members.has(nodeKey(place))) return [];
     const ofServer = machine?.serverId && (machine.joined || !order) ? `openstack:///${machine.serverId}` : undefined;
     const id = ofServer ?? nodes.get(place.hostname)?.providerId ?? placeholderOf(place);
     const state = order?.wants === 'delete' ? 'deleting' : order || !machine?.joined ? 'creating' : 'running';

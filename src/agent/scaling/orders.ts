@@ -1,9 +1,9 @@
 // Which orders are carried out next, and what becomes of them. It is pure.
 import type { Order } from '../../model/agent/journal.js';
 import { rolesOf } from '../../model/roles.js';
-import { retiredOf } from '../../model/state.js';
+import { nodeKey, retiredOf } from '../../model/state.js';
 import type { Report } from '../../operations/agent/job.js';
-import { isGone, keyOf, machinesByKey, type View } from '../view.js';
+import { isGone, machinesByKey, type View } from '../view.js';
 import { holdsData } from './groups.js';
 
 const MOST_TRIES = 3;
@@ -16,7 +16,7 @@ const LACKS_ROOM = /quota|no valid host|not enough hosts|exhausted all hosts|no 
 export function settledOrders({ spec, survey, journal, now }: View): Order[] {
   const [machines, roles] = [machinesByKey(survey), new Map(rolesOf(spec).map((role) => [role.name, role]))];
   return journal.orders.flatMap((order): Order[] => {
-    const [machine, role] = [machines.get(keyOf(order)), roles.get(order.role)];
+    const [machine, role] = [machines.get(nodeKey(order)), roles.get(order.role)];
     if (!role?.autoscale) return [];
     if (order.wants === 'delete') {
       const isAnother = order.machineId !== undefined && !isGone(machine) && machine?.id !== order.machineId;
@@ -46,7 +46,7 @@ export function afterBatch(view: View, batch: Order[], report: Report): Order[] 
   const { failure } = report;
   const machines = machinesByKey(view.survey);
   const isTried = (order: Order): boolean =>
-    batch.some((one) => keyOf(one) === keyOf(order) && one.wants === order.wants);
+    batch.some((one) => nodeKey(one) === nodeKey(order) && one.wants === order.wants);
   if (!failure) return view.journal.orders.filter((order) => !isTried(order));
   if (failure.code === 'locked' || failure.code === 'interrupted') return view.journal.orders;
   const failed = (order: Order, message: string): Order => ({
@@ -54,7 +54,7 @@ export function afterBatch(view: View, batch: Order[], report: Report): Order[] 
     failure: { at: view.now, message: message.slice(0, 500), lacksRoom: LACKS_ROOM.test(message) },
   });
   return view.journal.orders.map((order) => {
-    const machine = machines.get(keyOf(order));
+    const machine = machines.get(nodeKey(order));
     if (order.wants === 'add' && lacksRoom(report)) {
       // With no room for one, there is none for the role's others.
       return batch.length === 1 && order.role === batch[0]?.role && !order.failure && (!machine || isTried(order))

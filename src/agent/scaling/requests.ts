@@ -2,8 +2,8 @@
 import { OverkubeError } from '../../core/errors.js';
 import type { Order } from '../../model/agent/journal.js';
 import { hostnameOf } from '../../model/hostnames.js';
-import { retiredOf } from '../../model/state.js';
-import { keyOf, placeOf, type View } from '../view.js';
+import { nodeKey, retiredOf } from '../../model/state.js';
+import { placeOf, type View } from '../view.js';
 import { findInstance, type Group, holdsData, zoneAt } from './groups.js';
 
 function refuse(message: string): never {
@@ -37,9 +37,9 @@ export function deleted({ journal }: View, group: Group, providerIds: string[]):
   // One that could not be made goes in any case.
   const working = going.filter(({ order }) => !order?.failure).length;
   if (working > 0 && group.target - going.length < group.min) refuse(`${group.id} must keep ${group.min} nodes.`);
-  const keys = new Set(going.map(keyOf));
+  const keys = new Set(going.map(nodeKey));
   return [
-    ...journal.orders.filter((order) => !keys.has(keyOf(order))),
+    ...journal.orders.filter((order) => !keys.has(nodeKey(order))),
     ...going.map(
       (one): Order => ({
         ...placeOf(one),

@@ -76,9 +76,8 @@ function successorOf(role: string, machines: Machine[], members: Member[]): stri
 }
 
 function keysOf({ machines, members }: Situation, part: Exclude<Part, { does: 'apply' }>): string[] {
-  if (part.does === 'scale') return [...part.add, ...part.drop].map((index) => `${part.role}/${index}`);
-  const { role, index } = part.node;
-  return [`${role}/${index}`, ...(part.does === 'replace' ? successorOf(role, machines, members) : [])];
+  if (part.does === 'scale') return [...part.add, ...part.drop].map((index) => nodeKey({ role: part.role, index }));
+  return [nodeKey(part.node), ...(part.does === 'replace' ? successorOf(part.node.role, machines, members) : [])];
 }
 
 /** What a run that was cut off left of its stand-ins. One that got no further than its port has no annotation. */

@@ -5,7 +5,7 @@ import { editAnnotations } from '../../model/annotations.js';
 import type { Action } from '../../model/plan/action.js';
 import type { Change } from '../../model/plan/change.js';
 import { FOUNDATION } from '../../model/plan/milestones.js';
-import { type AnnotationEdits, type Foundation, type Machine, nodeKey } from '../../model/state.js';
+import { type AnnotationEdits, type Foundation, type Machine, type Member, nodeKey } from '../../model/state.js';
 import { resetHost } from '../../node/kubeadm/reset.js';
 import { operation, runOperation } from '../operation.js';
 import type { Writer } from '../provider.js';
@@ -122,7 +122,7 @@ class StaticWriter implements Writer {
     return this.locked.stored.hosts.find((entry) => placeOf(entry) === node);
   }
 
-  #entryOf(node: Parameters<typeof nodeKey>[0]): Entry {
+  #entryOf(node: Member | Machine): Entry {
     const entry = this.#entryAt(nodeKey(node));
     if (entry) return entry;
     throw new OverkubeError('refused', `${node.hostname} needs a machine, and \`hosts\` has none for it.`, {
