@@ -19,7 +19,7 @@ CLOUD_PACKAGES=(
   keystone glance-common placement-common nova-common neutron-common heat-common cinder-common octavia-common
   python3-openstackclient python3-heatclient python3-octaviaclient
   iproute2 iptables ipset conntrack bridge-utils iputils-arping iputils-ping dnsmasq-base dnsmasq-utils
-  haproxy procps mount sudo curl ca-certificates openssl tini netbase
+  radvd haproxy procps mount sudo curl ca-certificates openssl tini netbase
 )
 
 build_cloud_root() {

@@ -2,10 +2,11 @@
 # The "hypervisor" of one node. start.sh runs it in new mount and network
 # namespaces, so its mounts and links vanish with it. Ends when the node powers off.
 . "$(dirname "$0")/lib.sh"
-id=$1 ifname=$2 mac=$3
+id=$1
+IFS=, read -ra ifnames <<<"$2"
+IFS=, read -ra macs <<<"$3"
 drive=$STATE/drives/$id
 dir=$LAB_WORK/nodes/$id
-nic=ens3
 cd /
 
 while read -r group; do
@@ -17,10 +18,15 @@ while read -r group; do
   echo $$ >"$group/cgroup.procs"
 done <"$dir/cgroups"
 
-ip link add $nic address "$mac" type veth peer name "$ifname" netns "$NETNS"
-ip -n "$NETNS" link set dev "$ifname" up
-echo "$NETNS $ifname $(ip -n "$NETNS" -o link show dev "$ifname" | cut -d: -f1)" >"$dir/link"
-index=$(ip -o link show dev $nic | cut -d: -f1)
+declare -A index_of
+: >"$dir/link"
+for place in "${!ifnames[@]}"; do
+  nic=ens$((3 + place)) ifname=${ifnames[place]}
+  ip link add $nic address "${macs[place]}" type veth peer name "$ifname" netns "$NETNS"
+  ip -n "$NETNS" link set dev "$ifname" up
+  echo "$NETNS $ifname $(ip -n "$NETNS" -o link show dev "$ifname" | cut -d: -f1)" >>"$dir/link"
+  index_of[$nic]=$(ip -o link show dev $nic | cut -d: -f1)
+done
 
 mount -t overlay overlay \
   -o "lowerdir=$(readlink "$dir/image"),upperdir=$dir/upper,workdir=$dir/overlay-state" "$dir/root"
@@ -32,9 +38,9 @@ touch /run/node-net
 
 while :; do
   # Each boot gets a new network namespace, as a reboot clears routes and
-  # firewall rules. The link is carried over and its far end is left alone.
+  # firewall rules. The links are carried over and their far ends left alone.
   unshare --net=/run/node-net true
-  ip link set dev $nic netns /run/node-net
+  for nic in "${!index_of[@]}"; do ip link set dev "$nic" netns /run/node-net; done
   touch "$dir/booting"
 
   status=0
@@ -48,9 +54,11 @@ while :; do
     /bin/bash /usr/lib/overkube-lab/init || status=$?
   [ $status = 133 ] || break # nspawn's code for "reboot"
 
-  name=$(nsenter --net=/run/node-net ip -o link | awk -F'[:@] ?' -v i="$index" '$1 == i { print $2 }')
-  nsenter --net=/run/node-net ip link set dev "$name" netns $$
-  ip link set dev "$name" name $nic
+  for nic in "${!index_of[@]}"; do
+    name=$(nsenter --net=/run/node-net ip -o link | awk -F'[:@] ?' -v i="${index_of[$nic]}" '$1 == i { print $2 }')
+    nsenter --net=/run/node-net ip link set dev "$name" netns $$
+    ip link set dev "$name" name "$nic"
+  done
   umount /run/node-net
   while read -r group; do
     [ ! -e "$group/cgroup.procs" ] || echo $$ >"$group/cgroup.procs"

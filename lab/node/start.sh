@@ -1,23 +1,30 @@
 #!/bin/bash
-# start.sh ID IMAGE IFNAME MAC VCPUS MEMORY_MIB [VOLUME_ID...]
-# Powers a node on. On return, IFNAME exists in the lab's network and the node is booting.
+# start.sh ID IMAGE IFNAME,... MAC,... VCPUS MEMORY_MIB [VOLUME_ID...]
+# Powers a node on. On return, each IFNAME exists in the lab's network and the node is booting.
 # Only a virtual machine has a size and volumes.
 . "$(dirname "$0")/lib.sh"
-[ $# -ge 6 ] || die "usage: start.sh ID IMAGE IFNAME MAC VCPUS MEMORY_MIB [VOLUME_ID...]"
-id=$1 image=$BUILT/node-images/$2 ifname=$3 mac=${4,,}
+[ $# -ge 6 ] || die "usage: start.sh ID IMAGE IFNAME,... MAC,... VCPUS MEMORY_MIB [VOLUME_ID...]"
+id=$1 image=$BUILT/node-images/$2
+IFS=, read -ra ifnames <<<"$3"
+IFS=, read -ra macs <<<"${4,,}"
 dir=$LAB_WORK/nodes/$id
 
 check_name ID "$id"
 check_name IMAGE "$2"
-[[ $ifname =~ ^[A-Za-z0-9][A-Za-z0-9._-]{0,14}$ ]] || die "bad IFNAME: '$ifname'"
-[[ $mac =~ ^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$ ]] || die "bad MAC: '$mac'"
+[[ ${#ifnames[@]} -gt 0 && ${#ifnames[@]} = "${#macs[@]}" ]] || die "each IFNAME needs one MAC"
+for ifname in "${ifnames[@]}"; do
+  [[ $ifname =~ ^[A-Za-z0-9][A-Za-z0-9._-]{0,14}$ ]] || die "bad IFNAME: '$ifname'"
+done
+for mac in "${macs[@]}"; do [[ $mac =~ ^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$ ]] || die "bad MAC: '$mac'"; done
 [ -d "$image" ] || image=$STATE/snapshots/$2
 [ -d "$image" ] || die "no node image $2: run lab/lab build $2"
 
 lock_node "$id"
 [ ! -e "$dir/broken" ] || die "node $id is broken for good"
 ! alive "$dir/supervisor.pid" || die "node $id is already running"
-! ip -n "$NETNS" link show dev "$ifname" &>/dev/null || die "$ifname already exists in $NETNS"
+for ifname in "${ifnames[@]}"; do
+  ! ip -n "$NETNS" link show dev "$ifname" &>/dev/null || die "$ifname already exists in $NETNS"
+done
 [ ! -e "$image/kernel" ] || exec bash "$LAB/node/vm/start.sh" "$@"
 has_cgroup_v1 || die "$2 boots as a container, which needs a host with cgroup v1: use debian-12-vm"
 remove_node_cgroups "$dir"
@@ -45,7 +52,7 @@ done >"$dir/cgroups"
 
 rm -f "$dir/booting"
 setsid unshare --mount --net --propagation slave \
-  bash "$LAB/node/run.sh" "$id" "$ifname" "$mac" \
+  bash "$LAB/node/run.sh" "$id" "$3" "${4,,}" \
   </dev/null >>"$dir/console.log" 2>&1 9>&- &
 supervisor=$!
 write_pid "$dir/supervisor.pid" $supervisor

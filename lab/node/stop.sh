@@ -9,13 +9,14 @@ dir=$LAB_WORK/nodes/$1
 [ -d "$dir" ] || exit 0
 lock_node "$1"
 
-# The kernel would remove the link with the namespace, but only some time later.
+# The kernel would remove the links with the namespace, but only some time later.
 if [ -f "$dir/link" ]; then
-  read -r peer ifname index <"$dir/link"
-  if [ "$(ip -n "$peer" -o link show dev "$ifname" 2>/dev/null | cut -d: -f1)" = "$index" ] &&
-    alive "$dir/supervisor.pid"; then
-    ip -n "$peer" link del dev "$ifname" || true
-  fi
+  while read -r peer ifname index; do
+    if [ "$(ip -n "$peer" -o link show dev "$ifname" 2>/dev/null | cut -d: -f1)" = "$index" ] &&
+      alive "$dir/supervisor.pid"; then
+      ip -n "$peer" link del dev "$ifname" || true
+    fi
+  done <"$dir/link"
 fi
 if is_virtual "$1"; then stop_process "$dir/supervisor.pid" KILL; fi
 remove_node_cgroups "$dir"

@@ -43,6 +43,19 @@ def link_exists(name: str) -> bool:
     return os.path.exists(f"/sys/class/net/{name}")
 
 
+def plug(vif: model.VIF) -> None:
+    # Neutron's agent sees the new link, makes the bridge, loads the security group and
+    # marks the port ACTIVE. Joining the bridge is Nova's part, and comes last.
+    tap, bridge = vif["devname"], vif["network"]["bridge"]
+    ports = neutron.get_client(nova_context.get_admin_context(), admin=True)
+    end = time.monotonic() + fake.CONF.vif_plugging_timeout
+    while not (link_exists(bridge) and ports.show_port(vif["id"])["port"]["status"] == "ACTIVE"):
+        if time.monotonic() > end:
+            raise exception.VirtualInterfaceCreateException()
+        time.sleep(0.3)
+    subprocess.run(["ip", "link", "set", tap, "mtu", str(vif["network"]["meta"]["mtu"]), "master", bridge], check=True)
+
+
 def node_image(instance: Instance) -> str | None:
     # image_meta drops properties that Nova does not know; system_metadata keeps them.
     return instance.system_metadata.get("image_lab_node")
@@ -89,7 +102,7 @@ class LabDriver(fake.FakeDriver):
     def init_host(self, host: str) -> None:
         """The fake driver forgets its servers on restart; this one reads them back."""
         super().init_host(host)
-        self.taps: dict[str, str] = {}  # server id -> host end of its link, for real machines only
+        self.taps: dict[str, str] = {}  # server id -> host end of its first link, for real machines only
         if os.path.exists(RECORDS):
             with open(RECORDS) as file:
                 for uuid, (name, state, tap) in json.load(file).items():
@@ -106,29 +119,18 @@ class LabDriver(fake.FakeDriver):
         os.replace(RECORDS + ".new", RECORDS)
 
     def _boot(self, instance: Instance, network_info: model.NetworkInfo, block_device_info: dict | None) -> None:
-        (vif,) = network_info
-        tap, bridge = vif["devname"], vif["network"]["bridge"]
         ask_runner(
             action="start",
             id=instance.uuid,
             image=node_image(instance),
-            ifname=tap,
-            mac=vif["address"],
+            ifname=",".join(vif["devname"] for vif in network_info),
+            mac=",".join(vif["address"] for vif in network_info),
             vcpus=instance.flavor.vcpus,
             memory=instance.flavor.memory_mb,
             volumes=data_volumes(instance, block_device_info),
         )
-        # Neutron's agent sees the new link, makes the bridge, loads the security group and
-        # marks the port ACTIVE. Joining the bridge is Nova's part, and comes last.
-        ports = neutron.get_client(nova_context.get_admin_context(), admin=True)
-        end = time.monotonic() + fake.CONF.vif_plugging_timeout
-        while not (link_exists(bridge) and ports.show_port(vif["id"])["port"]["status"] == "ACTIVE"):
-            if time.monotonic() > end:
-                raise exception.VirtualInterfaceCreateException()
-            time.sleep(0.3)
-        subprocess.run(
-            ["ip", "link", "set", tap, "mtu", str(vif["network"]["meta"]["mtu"]), "master", bridge], check=True
-        )
+        for vif in network_info:
+            plug(vif)
 
     def spawn(
         self,
@@ -144,10 +146,8 @@ class LabDriver(fake.FakeDriver):
         accel_info: list | None = None,
     ) -> None:
         if node_image(instance):
-            if len(network_info) != 1:
-                raise exception.BuildAbortException(
-                    instance_uuid=instance.uuid, reason="a lab node takes exactly one port"
-                )
+            if not network_info:
+                raise exception.BuildAbortException(instance_uuid=instance.uuid, reason="a lab node needs a port")
             self.taps[instance.uuid] = network_info[0]["devname"]
             write_config_drive(instance, network_info, injected_files, admin_password)
             if power_on:

@@ -1,4 +1,4 @@
-// Stands in for Flannel's CNI plugin: hands a pod to the bridge plugin, with the subnet that flanneld leased.
+// Stands in for Flannel's CNI plugin: hands a pod to the bridge plugin, with the subnets that flanneld leased.
 package main
 
 import (
@@ -40,19 +40,24 @@ func bridgeConfig(input []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// flanneld writes the gateway's address, as in 10.244.1.1/24.
-	_, subnet, err := net.ParseCIDR(lease["FLANNEL_SUBNET"])
-	if err != nil {
-		return nil, err
+	var ranges [][]object
+	var routes []object
+	for _, family := range []string{"FLANNEL_", "FLANNEL_IPV6_"} {
+		if lease[family+"SUBNET"] == "" {
+			continue
+		}
+		// flanneld writes the gateway's address, as in 10.244.1.1/24.
+		_, subnet, err := net.ParseCIDR(lease[family+"SUBNET"])
+		if err != nil {
+			return nil, err
+		}
+		ranges = append(ranges, []object{{"subnet": subnet.String()}})
+		routes = append(routes, object{"dst": lease[family+"NETWORK"]})
 	}
 	config := object{
 		"name": given.Name, "cniVersion": given.CNIVersion, "type": "bridge",
 		"isGateway": true, "mtu": mtu, "ipMasq": lease["FLANNEL_IPMASQ"] != "true",
-		"ipam": object{
-			"type":   "host-local",
-			"ranges": [][]object{{{"subnet": subnet.String()}}},
-			"routes": []object{{"dst": lease["FLANNEL_NETWORK"]}},
-		},
+		"ipam": object{"type": "host-local", "ranges": ranges, "routes": routes},
 	}
 	maps.Copy(config, given.Delegate)
 	return json.Marshal(config)

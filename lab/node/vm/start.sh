@@ -4,6 +4,7 @@
 id=$1 ifname=$3 mac=$4 vcpus=$5 memory=$6
 dir=$LAB_WORK/nodes/$id
 cd /
+[[ $ifname != *,* ]] || die "a virtual machine takes exactly one port"
 
 if [ ! -L "$dir/image" ]; then
   image=$(realpath "$BUILT/node-images/$2")
