@@ -8,6 +8,7 @@ export { parseCloudConfig } from './export/cloud-config.js';
 export type { LogName } from './model/log-names.js';
 export type { Change, FieldChange, Loss, Plan, Target, Usage } from './model/plan/change.js';
 export { type Group, type GroupInput, resourceGroup } from './model/resource-group.js';
+export { adopt } from './operations/adopt.js';
 export { apply } from './operations/apply.js';
 export { backup, listBackups } from './operations/backup.js';
 export { certificates, renewCertificates } from './operations/certs.js';

@@ -1,4 +1,4 @@
-import { type Rule, securityRules, WORLD } from '../../src/model/security.js';
+import { type Rule, securityRules, WORLD } from '../../src/model/network/security.js';
 import { DEFAULT_CIDR } from '../../src/spec/access.js';
 import { specSchema } from '../../src/spec/schema.js';
 

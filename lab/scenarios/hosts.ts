@@ -8,80 +8,21 @@ import {
   assertReady,
   Cluster,
   check,
-  cleanUp,
   deployWeb,
   etcdctl,
   isPoweredOn,
   KUBERNETES,
   onNode,
   openstack,
-  openstackJson,
   scenario,
   until,
 } from './support/index.js';
+import { API_ADDRESS, hostKey, type Machine, NO_LOGIN, PlainSite } from './support/plain-site.js';
 
 const { values: flags } = parseArgs({ options: { kubernetes: { type: 'string', default: KUBERNETES } } });
 
-const SITE = 'hosts-site';
-const API_ADDRESS = '192.168.70.10';
-const NO_LOGIN = { env: { OS_CLOUD: undefined, OS_CLIENT_CONFIG_FILE: undefined } };
 const TRACES = `ls -d /etc/kubernetes/* /var/lib/etcd /var/lib/overkube-cluster 2>/dev/null || true
   systemctl is-active kubelet keepalived | grep -x active || true`;
-
-interface Machine {
-  /** Without the cluster's name. */
-  node: string;
-  serverId: string;
-  host: { role: string; index: number; address: string; internalAddress: string; viaController: boolean };
-}
-
-/** Runs a `create` command of the official client, and has the result deleted at the end. */
-async function make(kind: string, rest: string): Promise<Record<string, string>> {
-  const [made] = await openstackJson<Record<string, string>>(`${kind} create ${rest}`);
-  assert.ok(made);
-  cleanUp(() => openstack(`${kind} delete ${kind === 'server' ? '--wait ' : ''}${made.id}`));
-  return made;
-}
-
-async function makeSite(publicKeyFile: string): Promise<void> {
-  await make('network', SITE);
-  await make('router', SITE);
-  await make('keypair', `--public-key ${publicKeyFile} ${SITE}`);
-  await make('security group', SITE);
-  await openstack(
-    `subnet create --network ${SITE} --subnet-range 192.168.70.0/24 ${SITE}`,
-    `router set --external-gateway public ${SITE}`,
-    `router add subnet ${SITE} ${SITE}`,
-    `security group rule create --remote-ip 192.168.70.0/24 --protocol any ${SITE}`,
-    ...[22, 6443].map((port) => `security group rule create --protocol tcp --dst-port ${port} ${SITE}`),
-  );
-  cleanUp(() => openstack(`router remove subnet ${SITE} ${SITE}`));
-}
-
-async function makePort(address: string, more = ''): Promise<string> {
-  const where = `--network ${SITE} --fixed-ip ip-address=${address} --security-group ${SITE}`;
-  return String((await make('port', `${where} ${more} ${SITE}-${address}`)).id);
-}
-
-async function expose(port: string): Promise<string> {
-  return String((await make('floating ip', `--port ${port} public`)).floating_ip_address);
-}
-
-async function makeMachine(role: 'Controller' | 'Compute', index: number): Promise<Machine> {
-  const isController = role === 'Controller';
-  const node = `${isController ? 'controller' : 'novacompute'}-${index}`;
-  const internalAddress = `192.168.70.${(isController ? 11 : 21) + index}`;
-  const port = await makePort(internalAddress, isController ? `--allowed-address ip-address=${API_ADDRESS}` : '');
-  const boot = `--image debian-12 --flavor m1.small --use-config-drive --key-name ${SITE} --port ${port}`;
-  const serverId = String((await make('server', `${boot} ${SITE}-${node}`)).id);
-  const address = isController ? await expose(port) : internalAddress;
-  return { node, serverId, host: { role, index, address, internalAddress, viaController: !isController } };
-}
-
-async function hostKey({ serverId }: Machine): Promise<string> {
-  const read = 'test -e /var/lib/cloud/instance/boot-finished; cut -d" " -f1,2 /etc/ssh/ssh_host_ed25519_key.pub';
-  return (await until('the first boot to end', () => onNode(serverId, read), { seconds: 300, every: 5 })).trim();
-}
 
 await scenario('hosts', async () => {
   const cluster = await Cluster.describe('hosts', { kubernetes: flags.kubernetes, cloudProvider: undefined });
@@ -105,11 +46,9 @@ await scenario('hosts', async () => {
   };
 
   const all = await check('the official client makes four machines and an address to share', async () => {
-    await makeSite(`${cluster.key}.pub`);
-    const publicAddress = await expose(await makePort(API_ADDRESS));
-    const machines: Machine[] = [];
-    for (const index of [0, 1, 2]) machines.push(await makeMachine('Controller', index));
-    machines.push(await makeMachine('Compute', 0));
+    const site = await PlainSite.make('hosts-site', `${cluster.key}.pub`);
+    const { publicAddress } = site;
+    const machines = await site.addMachines(3, 1);
     const hosts = machines.map(({ host }) => host);
     cluster.edit({ hosts, ssh: { knownHostsFile }, api: { address: API_ADDRESS, publicAddress } });
     return machines;

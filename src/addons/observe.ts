@@ -106,7 +106,7 @@ async function fromCluster(
 }
 
 function networkWarnings({ spec }: AddonContext, { removed }: Findings): Warning[] {
-  if (spec.cni === 'flannel') return [];
+  if (spec.cni !== 'none') return [];
   if (removed.some((addon) => isSameAddon(addon, { origin: 'built-in', name: flannel.name }))) {
     const message = 'Flannel is removed. Its files and its running pods stay on each node until that node is replaced.';
     return [{ code: 'flannel-removed', message }];

@@ -79,6 +79,15 @@ const BUILD: Definition[] = [
     load: async () => (await import('./commands/apply.js')).applyCommand,
   },
   {
+    name: 'adopt',
+    summary: 'Take over the running kubeadm cluster on hosts',
+    details:
+      'It first only reads, and says what the file must say and what stands in the way. Then it asks, takes a backup, and drains each node once.',
+    options: CHANGING,
+    examples: ['overkube adopt', 'overkube adopt --yes'],
+    load: async () => (await import('./commands/adopt.js')).adoptCommand,
+  },
+  {
     name: 'destroy',
     summary: 'Delete the cluster',
     details: 'It deletes only what bears the mark of the cluster, and with --name it needs no file.',
@@ -206,14 +215,14 @@ const MAINTAIN: Definition[] = [
     summary: 'Show when the certificates expire, renew them, or rotate all keys',
     options: [JSON_RESULT],
     examples: ['overkube certs', 'overkube certs renew'],
-    load: async () => (await import('./commands/certs.js')).certsCommand,
+    load: async () => (await import('./commands/keys/certs.js')).certsCommand,
     commands: [
       {
         name: 'renew',
         summary: 'Renew the certificates, one controller at a time',
         options: [JSON_RESULT],
         examples: ['overkube certs renew'],
-        load: async () => (await import('./commands/certs.js')).renewCommand,
+        load: async () => (await import('./commands/keys/certs.js')).renewCommand,
       },
       {
         name: 'rotate',
@@ -221,7 +230,7 @@ const MAINTAIN: Definition[] = [
         details: 'Every earlier kubeconfig stops working. A run that was cut off goes on when it is run again.',
         options: CHANGING,
         examples: ['overkube certs rotate'],
-        load: async () => (await import('./commands/certs.js')).rotateKeysCommand,
+        load: async () => (await import('./commands/keys/certs.js')).rotateKeysCommand,
       },
     ],
   },
@@ -235,7 +244,7 @@ const MAINTAIN: Definition[] = [
         summary: 'Give the cluster a new application credential, then delete the old',
         options: [EVENTS],
         examples: ['overkube credential rotate'],
-        load: async () => (await import('./commands/credential.js')).rotateCommand,
+        load: async () => (await import('./commands/keys/credential.js')).rotateCommand,
       },
     ],
   },

@@ -23,6 +23,7 @@ const READERS: Record<Exclude<SourceKind, 'cluster'>, () => Promise<Reader>> = {
   // First, since Kubespray's variables look up what it sets.
   openrc: async () => (await import('./importers/openrc/index.js')).readOpenrc,
   kubespray: async () => (await import('./importers/kubespray/index.js')).readKubespray,
+  inventory: async () => (await import('./importers/inventory/index.js')).readInventory,
   salt: async () => (await import('./importers/salt/index.js')).readSalt,
   tripleo: async () => (await import('./importers/tripleo/index.js')).readTripleo,
   'cloud-config': async () => (await import('./importers/cloud-config/index.js')).readCloudConfigFiles,

@@ -6,7 +6,7 @@ import { readText, refuseFile } from './read-file.js';
 import { readYaml } from './read-yaml.js';
 import { childAt, entriesOf, isNull, itemsOf, type Mapping, mapping, type Tree, textOf } from './tree.js';
 
-export type SourceKind = 'cluster' | 'kubespray' | 'salt' | 'tripleo' | 'cloud-config' | 'openrc';
+export type SourceKind = 'cluster' | 'kubespray' | 'inventory' | 'salt' | 'tripleo' | 'cloud-config' | 'openrc';
 
 export interface Source {
   file: string;
@@ -21,6 +21,8 @@ export interface Source {
 const FIRST_STATEMENT = /^[ \t]*([^\s#;].*)$/m;
 const STARTS_AS_YAML = /^([-{%]|["']?[\w.<-]+["']?[ \t]*:(\s|$))/;
 const CONFIG_HEADER = /^[ \t]*\[[ \t]*(Global|LoadBalancer(Class)?|BlockStorage|Networking|Metadata|Route)\b/im;
+const NODE_GROUP = /^(kube[_-](control_plane|master|node)|k8s[_-]cluster)$/;
+const NODE_SECTION = /^[ \t]*\[(kube[_-](control_plane|master|node)|k8s[_-]cluster|all)(:\w+)?\]/m;
 const LOGIN_VARIABLE = /(^|[ \t;])OS_\w+=/m;
 const KUBESPRAY_VARIABLE = /^((external_)?openstack_|cinder_|kube_|node_volume_attach_limit$)/;
 const HEAT_SECTIONS = [
@@ -58,6 +60,13 @@ function isPillar(tree: Tree | undefined): boolean {
   return ['common', 'master', 'pool', 'control'].some((key) => childAt(tree, 'kubernetes', key));
 }
 
+function isInventory(tree: Tree): boolean {
+  return entriesOf(tree).some(
+    ([name, group]) =>
+      (name === 'all' || NODE_GROUP.test(name)) && (childAt(group, 'hosts') ?? childAt(group, 'children')),
+  );
+}
+
 function isAnsibleVariables({ entries }: Mapping): boolean {
   const names = [...entries.keys()];
   if (names.some((name) => KUBESPRAY_VARIABLE.test(name))) {
@@ -77,7 +86,7 @@ function yamlKind(file: string, tree: Tree): SourceKind {
   if (tree.kind !== 'map') {
     refuseFile(
       file,
-      'This is no cluster.yaml, Kubespray variables, Salt pillar, TripleO file, cloud.conf or openrc. ' +
+      'This is no cluster.yaml, Kubespray variables or inventory, Salt pillar, TripleO file, cloud.conf or openrc. ' +
         'In YAML, a key needs a colon and a space after it.',
     );
   }
@@ -85,6 +94,7 @@ function yamlKind(file: string, tree: Tree): SourceKind {
   if (childAt(tree, 'clouds')?.kind === 'map') {
     refuseFile(file, 'This is a clouds.yaml. Point OS_CLIENT_CONFIG_FILE at it, and name its entry in `cloud`.');
   }
+  if (isInventory(tree)) return 'inventory';
   if (HEAT_SECTIONS.some((section) => has(section))) return 'tripleo';
   // Under a misspelt section, so that the slip is named.
   if (entriesOf(tree).some(([name, value]) => /^param/i.test(name) && isParameterMap(value))) return 'tripleo';
@@ -115,6 +125,7 @@ export function parseSource(file: string, saved: string): Source {
     refuseFile(file, 'The file is encrypted. Give it as -f <(ansible-vault view FILE).');
   }
   if (!STARTS_AS_YAML.test(FIRST_STATEMENT.exec(text)?.[1] ?? '-')) {
+    if (NODE_SECTION.test(text)) return { ...empty, kind: 'inventory' };
     if (CONFIG_HEADER.test(text)) return { ...empty, kind: 'cloud-config' };
     if (LOGIN_VARIABLE.test(text)) return { ...empty, kind: 'openrc' };
   }

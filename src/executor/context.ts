@@ -115,6 +115,7 @@ export async function setupOf(execution: Execution, member: Member): Promise<Nod
 
 export function kubeadmNode(execution: Execution, member: Member): ControllerNode {
   const { spec, writer, record } = execution;
-  const address = addressOf(machineOf(execution, member));
-  return { spec, member, address, endpoint: writer.foundation().endpoint, clusterId: record.id };
+  const machine = machineOf(execution, member);
+  const addresses = { address: addressOf(machine), ipv6Address: machine.ipv6Address };
+  return { spec, member, ...addresses, endpoint: writer.foundation().endpoint, clusterId: record.id };
 }

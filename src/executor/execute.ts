@@ -13,6 +13,7 @@ import type { BackupContext } from '../backups/store.js';
 import type { Action, Handlers } from '../model/plan/action.js';
 import type { NodeAction } from '../planner/actions.js';
 import type { Infrastructure, Provider } from '../providers/provider.js';
+import { adoptionHandlers } from './adoption.js';
 import { type Execution, machineOf } from './context.js';
 import { finish } from './finish.js';
 import { runActions } from './graph.js';
@@ -96,6 +97,7 @@ export function execute(
   const perform = (action: Action): Promise<unknown> =>
     handle(NODE_HANDLERS, () => execution, action) ??
     handle(rotationHandlers, () => execution, action) ??
+    handle(adoptionHandlers, () => execution, action) ??
     (addons && handle(addonHandlers, () => addonWork(execution, addons), action)) ??
     (backups && handle(backupHandlers, () => ({ ...backups, ...execution }), action)) ??
     execution.writer.run(action);

@@ -1,9 +1,9 @@
 // The cluster as a Mermaid flowchart. A role is one box, so the picture does not grow with the count.
 
 import { membersOf } from '../model/members.js';
+import { API_PORT } from '../model/network/security.js';
 import { providerEnabled } from '../model/provider.js';
 import type { Role } from '../model/roles.js';
-import { API_PORT } from '../model/security.js';
 import { DEFAULT_CIDR } from '../spec/access.js';
 import type { Spec } from '../spec/schema.js';
 

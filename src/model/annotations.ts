@@ -30,6 +30,11 @@ export function isStandIn({ annotations }: Machine): boolean {
   return annotations.standIn !== undefined;
 }
 
+/** Whether it was adopted, and still runs the kubelet and containerd that it came with. */
+export function isForeign({ annotations }: Machine): boolean {
+  return annotations.foreign !== undefined;
+}
+
 /** Two keys only while sshd is being switched from one to the other. */
 export function hostKeysOf({ annotations }: Machine): string[] {
   return [annotations.hostKey, annotations.nextHostKey].filter((key) => key !== undefined);

@@ -6,6 +6,7 @@ import type { Spec } from '../spec/schema.js';
 import { agentProblems } from './agent/rules.js';
 import { hostnameFault } from './hostnames.js';
 import { membersOf } from './members.js';
+import { dualStackProblems } from './network/dual-stack.js';
 import { atLargest, rolesOf } from './roles.js';
 import { type Member, nodeKey } from './state.js';
 
@@ -75,6 +76,7 @@ export function checkSpec(spec: Spec): Problem[] {
     ...hostnameProblems(spec, members),
     ...agentProblems(spec),
     ...rangeProblems(spec),
+    ...dualStackProblems(spec),
     ...ruleProblems(spec),
     ...repeats(
       spec.addons.map((addon) => addon.name),

@@ -21,6 +21,7 @@ export interface Role {
   kubelet: Spec['kubelet'];
   node: NodeSettings;
   securityGroups: string[];
+  networks: string[];
   metadata: Record<string, string>;
   rootVolume: VolumeSpec | undefined;
   dataVolumes: DataVolumeSpec[];
@@ -77,6 +78,7 @@ function resolveRole(spec: Spec, name: string, given: RoleSpec): Role {
     kubelet: { ...spec.kubelet, ...given.kubelet },
     node: nodeSettingsOf(spec.node, given.node),
     securityGroups: given.securityGroups ?? [],
+    networks: given.networks ?? [],
     metadata: given.metadata ?? {},
     rootVolume: given.rootVolume,
     dataVolumes,

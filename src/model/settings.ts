@@ -1,5 +1,6 @@
 // The settings that are kept with each machine as they were applied, so that they can be compared without SSH.
 import type { Spec } from '../spec/schema.js';
+import { rangesOf } from './network/ranges.js';
 import type { FieldChange } from './plan/change.js';
 import { providerEnabled } from './provider.js';
 import type { AnnotationEdits, Machine } from './state.js';
@@ -17,6 +18,9 @@ export function fixedSettings(spec: Spec): Settings {
     'network.podCidr': spec.network.podCidr,
     'network.serviceCidr': spec.network.serviceCidr,
     'network.dnsDomain': spec.network.dnsDomain,
+    'network.dualStack': spec.network.dualStack ? 'true' : '',
+    'network.ipv6.podCidr': rangesOf(spec, 'podCidr')[1] ?? '',
+    'network.ipv6.serviceCidr': rangesOf(spec, 'serviceCidr')[1] ?? '',
     cni: spec.cni,
     'cloudProvider.enabled': String(providerEnabled(spec)),
   };

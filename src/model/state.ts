@@ -1,4 +1,5 @@
 // What is known about a live cluster, wherever its machines come from.
+import type { Ipv6Subnet } from './network/ranges.js';
 import type { Role } from './roles.js';
 
 /** A node that the file asks for. */
@@ -30,6 +31,8 @@ export interface Machine {
   silent?: boolean;
   /** Its address on the nodes' network. */
   address?: string;
+  /** In a dual-stack cluster. */
+  ipv6Address?: string | undefined;
   /** Where SSH reaches it without a hop through a controller, if anywhere. */
   access?: { address: string; port: number };
   /** Nova's id for it, where it is a server. */
@@ -70,6 +73,7 @@ export interface Foundation {
   /** The range of the nodes' subnet. */
   cidr?: string;
   subnetId?: string;
+  ipv6?: Ipv6Subnet | undefined;
   externalNetworkId?: string;
 }
 

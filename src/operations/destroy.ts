@@ -3,6 +3,7 @@ import { keptBackups } from '../backups/kept.js';
 import { OverkubeError } from '../core/errors.js';
 import { settle } from '../core/graph.js';
 import { executeDestroy } from '../executor/execute.js';
+import { whileAdopting } from '../planner/adoption/unfinished.js';
 import { emptyState, planDestroy } from '../planner/plan.js';
 import type { Spec } from '../spec/schema.js';
 import { approveAndExecute, type Proposal, requireFeasible } from './shared/approve.js';
@@ -42,7 +43,9 @@ async function proposeDestruction(
     );
   }
   const execute = (): Promise<void> => executeDestroy(provider, infrastructure, context, planned.actions);
-  return requireFeasible({ ...planned, infrastructure, obstacles: resources.obstacles, execute });
+  // Whoever gives up on an adoption does not mean to lose the cluster.
+  const problems = [...planned.problems, ...whileAdopting(record)];
+  return requireFeasible({ ...planned, problems, infrastructure, obstacles: resources.obstacles, execute });
 }
 
 /** Deletes all that has the cluster's mark, and only resets existing machines. It needs only the name from the file. */

@@ -50,7 +50,7 @@ function builderSpec(spec: Named, role: Role, flavor: string | undefined): Named
     },
     hostnameMap: {},
     api: { endpoint: 'virtual-ip', extraNames: [], allowedCidrs: spec.ssh.allowedCidrs },
-    network: { ...spec.network, securityRules: [] },
+    network: { ...spec.network, securityRules: [], dualStack: false, ipv6: undefined },
     deletionProtection: false,
     repair: undefined,
     addons: [],

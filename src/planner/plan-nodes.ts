@@ -5,6 +5,7 @@ import type { Diff } from '../model/plan/action.js';
 import { parseVersion, versionWarnings } from '../model/software/versions.js';
 import { nodeKey } from '../model/state.js';
 import type { Desired } from '../providers/provider.js';
+import { whileAdopting } from './adoption/unfinished.js';
 import { availabilityProblems, drainedMachines, withDrainCosts } from './disruption.js';
 import { etcdMaintenance } from './etcd/maintenance.js';
 import { etcdUpgradeWarnings } from './etcd/upgrade.js';
@@ -53,6 +54,14 @@ function lostControllers({ machines, record }: Situation): Problem[] {
   return [{ message }];
 }
 
+function lackOfPodNetwork({ spec, record }: Situation): Problem[] {
+  const message =
+    'Only an adopted cluster has `cni: existing`. Run `overkube adopt`, or for a new cluster set cni to flannel or none.';
+  return spec.cni === 'existing' && !record?.annotations.founded && !record?.annotations.restoring
+    ? [{ message, path: ['cni'] }]
+    : [];
+}
+
 /** No kubelet may get ahead of an API server that may be running, or may come back. */
 function skewProblems({ spec, machines }: Situation, steps: Step[]): Problem[] {
   const version = parseVersion(spec.kubernetes).text;
@@ -84,7 +93,9 @@ function sizeWarnings({ members }: Situation, steps: Step[]): Warning[] {
 }
 
 function obstaclesTo(situation: Situation, schedule: NodeSchedule, { until, backup }: Goal): Problem[] {
-  const lost = backup ? [] : lostControllers(situation);
+  const adopting = backup ? [] : whileAdopting(situation.record);
+  if (adopting.length > 0) return adopting;
+  const lost = backup ? [] : [...lostControllers(situation), ...lackOfPodNetwork(situation)];
   const live = until === undefined && !backup && lost.length === 0;
   return [
     ...lost,

@@ -3,6 +3,7 @@ import type { Problem } from '../core/errors.js';
 import { hasJoined, stageOf } from '../model/annotations.js';
 import { hostnameProblems } from '../model/check.js';
 import { quorumFault, type Risk, type Voter, votersAfter } from '../model/kubernetes/quorum.js';
+import { tightestPodRange } from '../model/network/ranges.js';
 import { providerEnabled } from '../model/provider.js';
 import { atLargest, rolesOf } from '../model/roles.js';
 import { changedSettings, fixedSettings, sshUser } from '../model/settings.js';
@@ -17,7 +18,7 @@ import { batchesOf, isController, nodeOf, type Schedule, type Step } from './ste
 export function buildProblems(spec: SpecWith<'kubernetes'>, members: Member[]): Problem[] {
   const version = parseVersion(spec.kubernetes);
   const { provider, mode } = spec.cloudProvider;
-  const room = 2 ** (24 - Number(spec.network.podCidr.split('/')[1]));
+  const { key: podKey, range: podRange, room } = tightestPodRange(spec);
   const largest = spec.hosts ? [] : rolesOf(atLargest(spec));
   const most = Math.max(
     members.length,
@@ -33,8 +34,8 @@ export function buildProblems(spec: SpecWith<'kubernetes'>, members: Member[]): 
     [lacking('flavor').length > 0, 'flavor', `Set flavor, for the roles ${lacking('flavor').join(', ')}.`],
     [
       spec.cni === 'flannel' && most > room,
-      'network.podCidr',
-      `The pod range ${spec.network.podCidr} has room for ${room} nodes, and the file asks for ${most}.`,
+      podKey,
+      `The pod range ${podRange} has room for ${room} nodes, and the file asks for ${most}.`,
     ],
     [
       providerEnabled(spec) && provider !== 'openstack',
@@ -54,7 +55,7 @@ export function buildProblems(spec: SpecWith<'kubernetes'>, members: Member[]): 
 }
 
 /** Settings that the live cluster cannot follow. */
-export function liveProblems({ spec, machines, record }: Situation): Problem[] {
+export function liveProblems({ spec, machines, record }: Pick<Situation, 'spec' | 'machines' | 'record'>): Problem[] {
   const joined = machines.filter((machine) => stageOf(machine) === 'joined');
   const fixed = [
     ...joined.slice(0, 1).flatMap((machine) => changedSettings(machine, fixedSettings(spec))),
@@ -71,7 +72,7 @@ export function liveProblems({ spec, machines, record }: Situation): Problem[] {
   const skew = upgradeFault(versions, parseVersion(spec.kubernetes));
   return [
     ...fixed.map(({ name, from, to }) => ({
-      message: `${name} cannot change on a live cluster, from ${from} to ${to}. Put the old value back.`,
+      message: `${name} cannot change on a live cluster, from ${from ?? 'unset'} to ${to ?? 'unset'}. Put the old value back.`,
       path: name.split('.'),
     })),
     ...(skew ? [{ message: skew, path: ['kubernetes'] }] : []),

@@ -3,7 +3,7 @@ import { digest } from '../core/digest.js';
 import type { Problem } from '../core/errors.js';
 import { hasJoined, stageOf } from '../model/annotations.js';
 import type { Action } from '../model/plan/action.js';
-import { fixedSettings } from '../model/settings.js';
+import { fixedSettings, type Settings } from '../model/settings.js';
 import { parseVersion } from '../model/software/versions.js';
 import { type Machine, mayBeRunning, nodeKey } from '../model/state.js';
 import type { BackupManifest, OpenBackup } from '../node/backup/archive.js';
@@ -34,10 +34,14 @@ function versionProblems({ spec, machines, record }: Situation, { kubernetes }: 
 export function backupProblems(situation: Situation, { manifest }: Backup): Problem[] {
   const { spec, record, machines } = situation;
   const { cluster } = manifest;
+  // A backup that does not say is of a cluster with IPv4 alone.
+  const settings: Settings = { 'network.dualStack': '', ...cluster.settings };
   const problems: Problem[] = Object.entries(fixedSettings(spec))
-    .filter(([name, value]) => (cluster.settings[name] ?? value) !== value)
+    .filter(([name, value]) => (settings[name] ?? value) !== value)
     .map(([name]) => ({
-      message: `The backup was made with ${name} ${cluster.settings[name]}. Set that.`,
+      message: settings[name]
+        ? `The backup was made with ${name} ${settings[name]}. Set that.`
+        : `The backup was made without ${name}. Take that out.`,
       path: name.split('.'),
     }));
   if (cluster.name !== spec.name)

@@ -1,6 +1,7 @@
 // Where a cluster's machines come from: an OpenStack project, or hosts that already exist.
 import { OverkubeError } from '../core/errors.js';
 import type { MachineSize } from '../model/kubernetes/kubelet-defaults.js';
+import type { Interface } from '../model/network/ranges.js';
 import type { Action, Diff } from '../model/plan/action.js';
 import type { FieldChange, Plan, Target, Usage } from '../model/plan/change.js';
 import type { Role } from '../model/roles.js';
@@ -46,6 +47,8 @@ export type Turn = Pick<Action, 'after' | 'milestones' | 'unless'>;
 export interface Desired {
   /** False for `destroy`, whose desired state is empty. */
   cluster: boolean;
+  /** For `adopt`: the hosts are nodes already. */
+  adopts?: boolean;
   /** The nodes at the end. */
   members: Member[];
   /** Every machine to be made: new ones, replacements and stand-ins. Each `phase` of a run ends before the next. */
@@ -124,6 +127,8 @@ export interface Writer {
   foundation(): Foundation;
   /** Whether a create, of this run or of one that died just before it, may have left a duplicate. */
   inDoubt(): boolean;
+  /** What the machine that is about to be made has on its role's `networks`. */
+  interfacesOf(member: Member): Interface[];
   /** Returns when the machine is active. The annotations are set as it is made. */
   create(member: Member, boot: { userData: string; annotations: Annotations }): Promise<void>;
   /** Waits for a machine that is building, and starts a stopped one. */

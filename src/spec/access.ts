@@ -7,6 +7,7 @@ import {
   hostOrAddress,
   integer,
   ipAddress,
+  ipv6Cidr,
   keyword,
   line,
   MAX_COUNT,
@@ -20,6 +21,7 @@ const UNSAID =
   'A new cluster with public addresses must set it, and `0.0.0.0/0` is everybody. Without it, a running cluster keeps its rules.';
 /** Not the schema's default, since `cidr` cannot be set beside an existing network. */
 export const DEFAULT_CIDR = '10.0.0.0/16';
+export const DEFAULT_IPV6 = { cidr: 'fd00:10::/64', podCidr: 'fd00:10:244::/48', serviceCidr: 'fd00:10:96::/112' };
 
 export const sshSchema = z.strictObject({
   user: userName
@@ -54,9 +56,20 @@ const securityRule = z.strictObject({
     .optional()
     .describe('A port or a range. The default is all.'),
   from: z
-    .union([z.literal('cluster'), cidr], { error: 'must be `cluster` or an IPv4 range such as 10.0.0.0/24' })
+    .union([z.literal('cluster'), cidr, ipv6Cidr], {
+      error: 'must be `cluster` or an address range such as 10.0.0.0/24',
+    })
     .describe("An address range, or `cluster` for the cluster's own nodes."),
   to: keyword('all', 'controllers', 'workers').default('all').describe('The nodes that accept the traffic.'),
+});
+
+const ipv6Schema = z.strictObject({
+  cidr: ipv6Cidr.optional().describe(`Range of the subnet that is made. The default is ${DEFAULT_IPV6.cidr}.`),
+  subnet: line.optional().describe('The IPv6 subnet of the existing network, if it has several.'),
+  podCidr: ipv6Cidr
+    .optional()
+    .describe(`Range of pod addresses, a /64 for each node. The default is ${DEFAULT_IPV6.podCidr}.`),
+  serviceCidr: ipv6Cidr.optional().describe(`Range of Service addresses. The default is ${DEFAULT_IPV6.serviceCidr}.`),
 });
 
 export const networkSchema = z.strictObject({
@@ -74,6 +87,8 @@ export const networkSchema = z.strictObject({
     .describe('Range of pod addresses, a /24 for each node. Fixed once the cluster exists.'),
   serviceCidr: cidr.default('10.96.0.0/12').describe('Range of Service addresses. Fixed once the cluster exists.'),
   dnsDomain: hostOrAddress.default('cluster.local').describe('DNS domain of Services. Fixed once the cluster exists.'),
+  dualStack: flag.optional().describe('Nodes, pods and Services get IPv6 too. Fixed once the cluster exists.'),
+  ipv6: ipv6Schema.optional().describe('With `dualStack`: the IPv6 ranges. Fixed once the cluster exists.'),
   securityRules: z.array(securityRule).default([]).describe('More traffic to let in.'),
 });
 

@@ -70,6 +70,11 @@ export const roleSchema = z.strictObject({
     .max(10)
     .optional()
     .describe("Existing security groups, by name or id, besides the cluster's own."),
+  networks: z
+    .array(line)
+    .max(6)
+    .optional()
+    .describe('Existing networks, by name or id, on which each node gets one more port. A change replaces the nodes.'),
   metadata: serverMetadata.optional().describe('Metadata of the servers.'),
   rootVolume: volume.optional().describe('Boot from a Cinder volume, which is deleted with its server.'),
   dataVolumes: z

@@ -63,6 +63,19 @@ export const cidr = asText(
   z.string().refine(isRange, 'must be an IPv4 range that starts at its first address, such as 10.0.0.0/24'),
 );
 
+function isIpv6Range(value: string): boolean {
+  if (!/^[\da-f:]+\/\d{1,3}$/i.test(value) || !ipaddr.IPv6.isValidCIDR(value)) return false;
+  return ipaddr.IPv6.networkAddressFromCIDR(value).toString() === ipaddr.IPv6.parseCIDR(value)[0].toString();
+}
+
+/** In its one short form, as Neutron and Kubernetes give it back. */
+export const ipv6Cidr = asText(
+  z
+    .string()
+    .refine(isIpv6Range, 'must be an IPv6 range that starts at its first address, such as fd00:1::/64')
+    .overwrite((value) => (isIpv6Range(value) ? ipaddr.IPv6.parseCIDR(value).toString() : value)),
+);
+
 export const hostOrAddress = matching(
   /^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$/,
   'a host name or an IPv4 address',

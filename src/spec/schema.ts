@@ -46,7 +46,9 @@ export const specSchema = z.strictObject({
   deletionProtection: flag.default(false).describe('Refuse `destroy` until this is turned off and applied.'),
   network: networkSchema.prefault({}).describe("The nodes' network and the cluster's address ranges."),
   api: apiSchema.prefault({}).describe('The Kubernetes API endpoint.'),
-  cni: keyword('flannel', 'none').default('flannel').describe('The pod network. With `none`, bring one in `addons`.'),
+  cni: keyword('flannel', 'none', 'existing')
+    .default('flannel')
+    .describe("The pod network. With `none`, bring one in `addons`. `existing` is an adopted cluster's own."),
   podSecurity: keyword('privileged', 'baseline', 'restricted')
     .optional()
     .describe(
@@ -54,7 +56,7 @@ export const specSchema = z.strictObject({
     ),
   networkPolicy: flag
     .optional()
-    .describe('Whether kube-router enforces NetworkPolicy. True by default with Flannel, and false with `cni: none`.'),
+    .describe('Whether kube-router enforces NetworkPolicy. True by default with `cni: flannel`, else false.'),
   metricsServer: flag
     .optional()
     .describe('Whether metrics-server is installed, for `kubectl top`. True by default, unless you bring your own.'),

@@ -5,7 +5,7 @@ import { renderHeat } from '../../src/export/heat/index.js';
 import { renderInventory } from '../../src/export/inventory.js';
 import { renderTopology } from '../../src/export/topology.js';
 import { membersOf } from '../../src/model/members.js';
-import { securityRules } from '../../src/model/security.js';
+import { securityRules } from '../../src/model/network/security.js';
 import { specSchema } from '../../src/spec/schema.js';
 
 const ssh = { authorizedKeys: ['ssh-ed25519 AAAA me'] };

@@ -16,7 +16,10 @@ import { all, owned, PROJECT } from './state.js';
 export const isOn = (port, subnetId) => port.fixed_ips.some(({ subnet_id }) => subnet_id === subnetId);
 
 function allocate(context, network, { subnet_id, ip_address }) {
-  const holds = ({ cidr }) => toNumber(ip_address) > boundsOf(cidr)[0] && toNumber(ip_address) < boundsOf(cidr)[1];
+  const holds = ({ cidr, ip_version }) =>
+    ip_version === 6
+      ? ip_address.includes(':')
+      : toNumber(ip_address) > boundsOf(cidr)[0] && toNumber(ip_address) < boundsOf(cidr)[1];
   const subnets = subnet_id
     ? [lookUp(context, 'subnets', subnet_id)]
     : network.subnets.map((id) => context.state.subnets.get(id));

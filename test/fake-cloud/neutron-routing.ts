@@ -25,17 +25,23 @@ export const networks = {
   },
 };
 
-export function addSubnet(context, network, given) {
+function ipv4Fields(context, network, given) {
   const [first, last] = boundsOf(given.cidr);
-  const others = network.subnets.map((id) => boundsOf(context.state.subnets.get(id).cidr));
+  const others = network.subnets
+    .map((id) => context.state.subnets.get(id))
+    .flatMap(({ cidr, ip_version }) => (ip_version === 4 ? [boundsOf(cidr)] : []));
   if (others.some(([start, end]) => start <= last && first <= end)) {
     const reason = `Requested subnet with cidr: ${given.cidr} for network: ${network.id} overlaps with another subnet.`;
     badRequest(`Invalid input for operation: ${reason}`, 'InvalidInput');
   }
+  const allocation_pools = [{ start: toAddress(first + 2), end: toAddress(last - 1) }];
+  return { gateway_ip: toAddress(first + 1), allocation_pools };
+}
+
+export function addSubnet(context, network, given) {
   const subnet = store(context, 'subnets', {
-    ...{ name: '', ip_version: 4, enable_dhcp: true, dns_nameservers: [], host_routes: [] },
-    gateway_ip: toAddress(first + 1),
-    allocation_pools: [{ start: toAddress(first + 2), end: toAddress(last - 1) }],
+    ...{ name: '', ip_version: 4, enable_dhcp: true, dns_nameservers: [], host_routes: [], ipv6_address_mode: null },
+    ...(given.ip_version === 6 ? { gateway_ip: given.cidr.replace(/\/.*/, '1') } : ipv4Fields(context, network, given)),
     ...given,
     network_id: network.id,
     project_id: network.project_id,
@@ -47,7 +53,7 @@ export function addSubnet(context, network, given) {
 const SUBNET_SETTINGS = ['name', 'enable_dhcp', 'dns_nameservers', 'host_routes', 'gateway_ip', 'allocation_pools'];
 
 export const subnets = {
-  creatable: [...SUBNET_SETTINGS, 'network_id', 'cidr', 'ip_version'],
+  creatable: [...SUBNET_SETTINGS, 'network_id', 'cidr', 'ip_version', 'ipv6_address_mode'],
   updatable: SUBNET_SETTINGS,
   create(context, given) {
     if (!given.ip_version) badRequest("Failed to parse request. Required attribute 'ip_version' not specified");
@@ -120,7 +126,8 @@ export function addInterface(context, routerId) {
   if (interfacesOf(context, routerId).some((port) => isOn(port, subnet.id))) {
     badRequest(`Bad router request: Router already has a port on subnet ${subnet.id}.`, 'BadRequest');
   }
-  const gateway = context.state.routers.get(routerId).external_gateway_info?.external_fixed_ips ?? [];
+  const { external_gateway_info } = context.state.routers.get(routerId);
+  const gateway = subnet.ip_version === 4 ? (external_gateway_info?.external_fixed_ips ?? []) : [];
   for (const outer of gateway.map(({ subnet_id }) => context.state.subnets.get(subnet_id)).filter(Boolean)) {
     const [[first, last], [start, end]] = [boundsOf(subnet.cidr), boundsOf(outer.cidr)];
     if (start > last || first > end) continue;

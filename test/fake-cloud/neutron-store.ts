@@ -78,6 +78,10 @@ export function boundsOf(cidr) {
 }
 
 export function freeAddress(subnet, taken: Set<string>) {
+  for (let number = 2; subnet.ip_version === 6; number++) {
+    const address = subnet.cidr.replace(/\/.*/, number.toString(16));
+    if (!taken.has(address)) return address;
+  }
   for (const { start, end } of subnet.allocation_pools) {
     for (let number = toNumber(start); number <= toNumber(end); number++) {
       if (!taken.has(toAddress(number))) return toAddress(number);

@@ -48,6 +48,7 @@ export const SYSTEM_STEPS: Record<string, Handler> = {
     machine.providerId = /providerID: "?([\w:/-]+)/.exec(values.machine_settings)?.[1];
     authorize(call);
   },
+  'system/add-ipv6': () => '',
   'custom/files': () => '',
   'custom/settings': ({ values }) =>
     values.packages.includes('no-such-package') ? fail('E: Unable to locate package no-such-package') : '',
@@ -99,7 +100,7 @@ export const SYSTEM_STEPS: Record<string, Handler> = {
     };
   },
   'certificates/sign-kubelet': ({ machine, values }) =>
-    `${machine.authority ?? fail('ca.key is missing')} ${values.node_name} ${values.address}`,
+    `${machine.authority ?? fail('ca.key is missing')} ${values.node_name} ${values.address.split(',')[0]}`,
   'certificates/serve-kubelet': ({ machine, values }) => {
     machine.kubeletCertificate = values.pair;
   },

@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../../lib/common.sh"
 
 # These hold a failover to a deadline or let no request fail, which a neighbour's load would spoil.
-ALONE=" conformance ha ha-roll octavia rotate surge update upgrade volumes "
+ALONE=" adopt conformance ha ha-roll octavia rotate surge update upgrade volumes "
 
 read -ra projects <<<"${LAB_CLOUDS:-member member2}"
 names=("$@")

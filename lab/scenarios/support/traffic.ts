@@ -22,7 +22,7 @@ while True:
  */
 export async function startTraffic(
   cluster: Cluster,
-  from: LiveNode,
+  from: Pick<LiveNode, 'serverId' | 'exec'>,
   podSpec: object = {},
 ): Promise<() => Promise<void>> {
   await deployWeb(cluster, 'web', 2, podSpec);

@@ -81,7 +81,8 @@ function deployment({ spec, foundation }: Inputs): Deployment {
     ports: [{ name: 'metrics', containerPort: METRICS_PORT, protocol: 'TCP' as const }],
     readinessProbe: { ...health, periodSeconds: 5 },
     livenessProbe: { ...health, initialDelaySeconds: 60, periodSeconds: 30 },
-    resources: requests('10m', '100Mi'),
+    // It idles on far less, but a busy controller gives its jobs only this share.
+    resources: requests('100m', '100Mi'),
     securityContext: CONFINED,
     volumeMounts: [{ name: 'code', path: '/agent' }, ...tls].map(({ name, path }) => ({
       name,

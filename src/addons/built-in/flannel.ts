@@ -1,5 +1,6 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1.js';
 import type { ConfigMap, Container, Namespace } from 'kubernetes-types/core/v1.js';
+import { IPV6_HEADER_EXTRA, rangesOf } from '../../model/network/ranges.js';
 import { FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE } from './images.js';
 import {
   allow,
@@ -66,11 +67,16 @@ const daemon: Container = {
 };
 
 /** `networkMtu` is the nodes' own: flannel takes VXLAN's 50 bytes off it. Without it, each interface's is used. */
-function objects(podCidr: string, networkMtu: number | undefined, api: string | undefined): KubeObject[] {
+function podNetwork([Network, IPv6Network]: string[], networkMtu: number | undefined): object {
+  const MTU = IPv6Network && networkMtu ? networkMtu - IPV6_HEADER_EXTRA : networkMtu;
+  return { Network, ...(IPv6Network && { EnableIPv6: true, IPv6Network }), Backend: { Type: 'vxlan', MTU } };
+}
+
+function objects(network: object, api: string | undefined): KubeObject[] {
   const env = [fromField('NODE_NAME', 'spec.nodeName'), fromField('NODE_IP', 'status.hostIP'), ...apiEnv(api)];
   const data = {
     'cni-conf.json': JSON.stringify(CNI_CHAIN, null, 2),
-    'net-conf.json': JSON.stringify({ Network: podCidr, Backend: { Type: 'vxlan', MTU: networkMtu } }, null, 2),
+    'net-conf.json': JSON.stringify(network, null, 2),
   };
   const namespace: Namespace = {
     apiVersion: 'v1',
@@ -109,6 +115,8 @@ function objects(podCidr: string, networkMtu: number | undefined, api: string | 
 
 export const flannel: BuiltIn = {
   name: 'flannel',
-  objects: ({ spec: { cni, network }, foundation }) =>
-    cni === 'flannel' ? objects(network.podCidr, network.mtu ?? foundation?.mtu, foundation?.endpoint.address) : [],
+  objects({ spec, foundation }) {
+    const network = podNetwork(rangesOf(spec, 'podCidr'), spec.network.mtu ?? foundation?.mtu);
+    return spec.cni === 'flannel' ? objects(network, foundation?.endpoint.address) : [];
+  },
 };

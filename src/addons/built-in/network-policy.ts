@@ -3,6 +3,7 @@ import type { DaemonSet } from 'kubernetes-types/apps/v1.js';
 import type { Container } from 'kubernetes-types/core/v1.js';
 import { z } from 'zod';
 import { hasCode } from '../../core/errors.js';
+import { rangesOf } from '../../model/network/ranges.js';
 import { scriptText } from '../../node/access/script.js';
 import { listNodes } from '../../node/kubernetes/nodes.js';
 import { listPodHealth } from '../../node/kubernetes/pod-health.js';
@@ -80,7 +81,8 @@ function objects({ network, controlPlane }: Spec, api: string | undefined): Kube
       '--run-router=false',
       '--run-service-proxy=false',
       '--enable-cni=false',
-      `--service-cluster-ip-range=${network.serviceCidr}`,
+      ...(network.dualStack ? ['--enable-ipv6=true'] : []),
+      ...rangesOf({ network }, 'serviceCidr').map((range) => `--service-cluster-ip-range=${range}`),
       ...nodePorts.map((range) => `--service-node-port-range=${range}`),
       `--health-port=${HEALTH_PORT}`,
     ],

@@ -5,8 +5,8 @@ import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding } f
 import type { Kubernetes } from '../../clients/kubernetes/client.js';
 import { digest } from '../../core/digest.js';
 import { parseTaint } from '../../model/kubernetes/taints.js';
+import { API_PORT } from '../../model/network/security.js';
 import { rolesOf } from '../../model/roles.js';
-import { API_PORT } from '../../model/security.js';
 import type { Foundation } from '../../model/state.js';
 import type { Spec, SpecWith } from '../../spec/schema.js';
 import type { AddonWork } from '../context.js';

@@ -27,8 +27,8 @@ const named = z.object({ id: z.string() });
 const changed = named.extend({ delta: z.number() });
 const node = z.object({ providerId: z.string(), name: z.string() });
 
-function groupIn(view: View, id: string): Group {
-  const group = groupsOf(view).find((one) => one.id === id);
+function groupIn(groups: Group[], id: string): Group {
+  const group = groups.find((one) => one.id === id);
   if (!group) throw new OverkubeError('not-found', `There is no node group ${id}.`);
   return group;
 }
@@ -57,7 +57,7 @@ function nodeMessage({ name, labels, taints, capacity, allocatable }: Template):
 export function providerOf(desk: Desk): Record<Call, (request: Message) => Promise<Message>> {
   const nothing = async (): Promise<Message> => ({});
   const order = (id: string, change: (view: View, group: Group) => Order[]): Promise<Message> =>
-    desk.order((view) => change(view, groupIn(view, id))).then(nothing);
+    desk.order((view) => change(view, groupIn(groupsOf(view), id))).then(nothing);
   // The autoscaler asks for each node's group in each of its loops.
   let known: { view: View; groups: Group[] } | undefined;
   const groups = (): Group[] => {
@@ -77,9 +77,9 @@ export function providerOf(desk: Desk): Record<Call, (request: Message) => Promi
       const group = groups().find((one) => findInstance(one, providerId));
       return { group: group ? groupMessage(group) : {} };
     },
-    NodeGroupTargetSize: async (request) => ({ size: groupIn(desk.view(), named.parse(request).id).target }),
+    NodeGroupTargetSize: async (request) => ({ size: groupIn(groups(), named.parse(request).id).target }),
     NodeGroupNodes: async (request) => ({
-      instances: groupIn(desk.view(), named.parse(request).id).instances.map(instanceMessage),
+      instances: groupIn(groups(), named.parse(request).id).instances.map(instanceMessage),
     }),
     async NodeGroupIncreaseSize(request) {
       const { id, delta } = changed.parse(request);
@@ -96,7 +96,7 @@ export function providerOf(desk: Desk): Record<Call, (request: Message) => Promi
     },
     async NodeGroupTemplateNodeInfo(request) {
       const view = desk.view();
-      const group = groupIn(view, named.parse(request).id);
+      const group = groupIn(groups(), named.parse(request).id);
       const shape = desk.shapeOf(group.role.name);
       if (!shape) throw new OverkubeError('not-found', `The flavor or image of role ${group.role.name} was not found.`);
       const [any] = view.nodes.values();

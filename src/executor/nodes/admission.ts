@@ -1,5 +1,4 @@
 // What a machine needs from the cluster in order to join it.
-import { once } from '../../core/graph.js';
 import type { Run } from '../../core/run.js';
 import { updatesOf } from '../../model/annotations.js';
 import type { Machine } from '../../model/state.js';
@@ -10,11 +9,23 @@ import { createToken, TOKEN_MINUTES } from '../../node/kubernetes/tokens.js';
 import { readAuthorizedKeys } from '../../node/system/configure.js';
 import type { Situation } from '../../planner/situation.js';
 
+/** Keeps an answer, and not a failure. */
+function remembered<T>(ask: () => Promise<T>): () => Promise<T> {
+  let answer: Promise<T> | undefined;
+  return () => {
+    answer ??= ask().catch((error: unknown) => {
+      answer = undefined;
+      throw error;
+    });
+    return answer;
+  };
+}
+
 /** Made afresh for each batch of nodes, so that joining works at any age of the cluster. */
 export class Admission {
-  readonly authority = once(() => this.controllers.use(readAuthority));
+  readonly authority = remembered(() => this.controllers.use(readAuthority));
   /** Where the file lists no keys, new nodes get those of the controllers. */
-  readonly authorizedKeys = once(() => this.controllers.use((host) => readAuthorizedKeys(host, this.spec)));
+  readonly authorizedKeys = remembered(() => this.controllers.use((host) => readAuthorizedKeys(host, this.spec)));
   /** The update identifiers that the cluster has used, which a new node must not take for new. */
   readonly updates: string[];
   #token: { value: Promise<string>; made: number } | undefined;
@@ -26,6 +37,12 @@ export class Admission {
     machines: Machine[],
   ) {
     this.updates = [...new Set(machines.flatMap(updatesOf))];
+  }
+
+  /** While a machine boots. What fails here is asked for again at the join. */
+  fetchAhead(): void {
+    if (this.controllers.running().length === 0) return;
+    void Promise.allSettled([this.authority(), this.authorizedKeys()]);
   }
 
   async invitation(): Promise<Invitation> {

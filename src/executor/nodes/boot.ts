@@ -28,10 +28,11 @@ export async function createMachine(execution: Execution, member: Member, stands
   const hostKey = generateKey();
   const user = sshUser(spec);
   const authorizedKeys = await firstKeys(execution);
+  const interfaces = writer.interfacesOf(member);
   const agentKey = agentKeyDigest(fleet.inside?.keyLine);
   await run.task('create-machine', 'create the server', member.hostname, () =>
     writer.create(member, {
-      userData: renderUserData({ hostname: member.hostname, user, authorizedKeys, hostKey }),
+      userData: renderUserData({ hostname: member.hostname, user, authorizedKeys, hostKey, interfaces }),
       annotations: {
         stage: 'booted',
         hostKey: hostKey.publicKey,

@@ -113,6 +113,8 @@ export async function joinCluster(execution: Execution, member: Member): Promise
   const machine = machineOf(execution, member);
   const host = execution.fleet.host(machine);
   await run.task('kubeadm-join', 'kubeadm join', machine.hostname, async () => {
+    // The token is made while the node gets its keys. If that fails, so does the join.
+    if (!machine.controlPlane) admission.invitation().catch(() => undefined);
     const marker = markerOf(execution, member, await admission.authority());
     const attempt = await settleAttempt(
       host,

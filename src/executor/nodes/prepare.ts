@@ -5,7 +5,7 @@ import { providerEnabled } from '../../model/provider.js';
 import type { Member } from '../../model/state.js';
 import { runBeforeJoin } from '../../node/custom/apply.js';
 import { pullImages } from '../../node/kubeadm/images.js';
-import { installNode } from '../../node/system/install.js';
+import { addIpv6, installNode } from '../../node/system/install.js';
 import { awaitPackageManager } from '../../node/system/packages.js';
 import { clockProblem } from '../../node/system/system.js';
 import { addressOf, type Execution, machineOf, setupOf } from '../context.js';
@@ -17,6 +17,7 @@ export async function prepareNode(execution: Execution, member: Member): Promise
   const { run, spec } = execution;
   const machine = machineOf(execution, member);
   const host = execution.fleet.host(machine);
+  if (!machine.controlPlane) execution.admission.fetchAhead();
   const setup = await run.task('wait-ssh', 'wait for SSH', machine.hostname, async () => {
     await awaitSsh(execution, machine);
     return setupOf(execution, member);
@@ -31,6 +32,8 @@ export async function prepareNode(execution: Execution, member: Member): Promise
   const install = (): Promise<void> =>
     run.task('install', 'install', machine.hostname, async () => {
       await secureMachine(execution, machine);
+      const { ipv6 } = setup.foundation;
+      if (ipv6 && machine.ipv6Address) await addIpv6(host, ipv6, addressOf(machine), machine.ipv6Address);
       await awaitPackageManager(run, host);
       await withCustomSettings(execution, member, () =>
         installNode(host, setup, { address: addressOf(machine), providerId }),

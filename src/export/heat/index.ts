@@ -35,6 +35,9 @@ function warningsOf(spec: Spec, roles: Role[]): string[] {
     ...roles
       .filter(({ securityGroups, metadata }) => securityGroups.length + Object.keys(metadata).length > 0)
       .map(({ name }) => `The stack leaves out the securityGroups and metadata of ${name}.`),
+    ...roles
+      .filter(({ networks }) => networks.length > 0)
+      .map(({ name }) => `The stack leaves out the networks of ${name}.`),
     !ssh.authorizedKeys && 'Give the stack SshAuthorizedKeys or KeyName, or set ssh.authorizedKeys.',
     ...unsaidDoors(spec).map((door) => `Give the stack ${ACCESS_PARAMETERS[door]}, or set ${door}.allowedCidrs.`),
     api.endpoint === 'octavia' && 'The stack puts the API on a virtual IP, not behind Octavia.',
@@ -46,6 +49,11 @@ function warningsOf(spec: Spec, roles: Role[]): string[] {
 }
 
 export function renderHeat(file: Spec): HeatFiles {
+  if (file.network.dualStack) {
+    throw new OverkubeError('input', "A stack's servers become `hosts`, which have IPv4 alone.", {
+      hint: 'Take network.dualStack out of the file, or let `apply` make the machines.',
+    });
+  }
   // The stack's own output may be among the files.
   const spec = { ...file, hosts: undefined };
   const roles = rolesOf(spec);

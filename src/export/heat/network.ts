@@ -10,7 +10,7 @@ import {
   type Rule,
   securityRules,
   WORLD,
-} from '../../model/security.js';
+} from '../../model/network/security.js';
 import { DEFAULT_CIDR } from '../../spec/access.js';
 import type { Spec } from '../../spec/schema.js';
 import { attribute, type Hot, named, type Part, param, ref, type Section, STACK_NAME, yaql } from './hot.js';

@@ -8,7 +8,7 @@ import type { ApiTransport } from '../../clients/kubernetes/transport.js';
 import { type Connection, Unreachable } from '../../clients/ssh/connection.js';
 import { quote } from '../../core/quote.js';
 import type { Run } from '../../core/run.js';
-import { API_PORT } from '../../model/security.js';
+import { API_PORT } from '../../model/network/security.js';
 import type { SshHost } from './ssh-host.js';
 
 const ADMIN_CONF = '/etc/kubernetes/admin.conf';

@@ -69,7 +69,7 @@ export class SshHost implements Host {
         if (now - began >= seconds * 1000 || now - (refusedSince ?? now) >= LOGIN_PATIENCE_SECONDS * 1000) {
           throw this.#unreachable(error);
         }
-        await this.run.sleep(now - began < 30_000 ? 500 : 2000);
+        await this.run.sleep(now - began < 30_000 ? 250 : 2000);
       }
     }
   }

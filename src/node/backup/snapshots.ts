@@ -8,7 +8,7 @@ export const BACKUP_FOLDER = '/var/backups/overkube';
 export const UPLOADED_BACKUP = '/var/lib/overkube/restore.tar.gz';
 const BACKUP_ON_TRIAL = '/var/lib/overkube/verify.tar.gz';
 const TRANSFER_SECONDS = 3600;
-const SNAPSHOT = { seconds: 1900 };
+export const SNAPSHOT = { seconds: 1900 };
 
 /** Gives the archive's path on the controller. */
 export async function takeBackup(host: Host, kind: 'manual' | 'upgrade', keep: number): Promise<string> {

@@ -4,7 +4,8 @@ import { secretDigest } from '../../core/digest.js';
 import { toYaml } from '../../core/yaml.js';
 import { cloudFlags, providerChoice } from '../../export/flags.js';
 import { parseTaint } from '../../model/kubernetes/taints.js';
-import { API_PORT } from '../../model/security.js';
+import { rangesOf } from '../../model/network/ranges.js';
+import { API_PORT } from '../../model/network/security.js';
 import { parseVersion } from '../../model/software/versions.js';
 import type { Endpoint, Member } from '../../model/state.js';
 import type { SpecWith } from '../../spec/schema.js';
@@ -19,6 +20,7 @@ export interface KubeadmNode {
   spec: SpecWith<'name' | 'kubernetes'>;
   member: Member;
   address: string;
+  ipv6Address?: string | undefined;
   endpoint: Endpoint;
 }
 
@@ -41,8 +43,13 @@ export function apiUrl(address: string): string {
   return `https://${address}:${API_PORT}`;
 }
 
+/** One of each family, joined by a comma. */
+export function addressesOf({ address, ipv6Address }: Pick<KubeadmNode, 'address' | 'ipv6Address'>): string {
+  return ipv6Address ? `${address},${ipv6Address}` : address;
+}
+
 function nodeRegistration(node: KubeadmNode): object {
-  const { spec, member, address } = node;
+  const { spec, member } = node;
   return {
     name: member.hostname,
     criSocket: 'unix:///run/containerd/containerd.sock',
@@ -52,7 +59,7 @@ function nodeRegistration(node: KubeadmNode): object {
     kubeletExtraArgs: argumentList({
       // Both are explicit, since clouds add suffixes to host names and the virtual IP shares the interface.
       'hostname-override': member.hostname,
-      'node-ip': address,
+      'node-ip': addressesOf(node),
       ...providerFlags(node, member.role.controlPlane ? 'kubelet-control-plane' : 'kubelet-worker'),
     }),
   };
@@ -101,8 +108,8 @@ function clusterConfiguration(node: ControllerNode, version: string, filesDigest
     kubernetesVersion: `v${version}`,
     controlPlaneEndpoint: `${endpoint.address}:${API_PORT}`,
     networking: {
-      podSubnet: spec.network.podCidr,
-      serviceSubnet: spec.network.serviceCidr,
+      podSubnet: rangesOf(spec, 'podCidr').join(),
+      serviceSubnet: rangesOf(spec, 'serviceCidr').join(),
       dnsDomain: spec.network.dnsDomain,
     },
     apiServer: {

@@ -27,8 +27,8 @@ import {
   renderProxyEnvironment,
   renderRegistryMirror,
   renderResolver,
+  renderSysctls,
   SSHD_SETTINGS,
-  SYSCTLS,
 } from './system.js';
 
 const UNITS = '/etc/systemd/system';
@@ -69,9 +69,13 @@ function dailyFiles(name: string, text: string, description: string): NodeFile[]
   ];
 }
 
+export function backupProgram(): NodeFile {
+  return { path: BACKUP_PROGRAM, content: scriptText('backup/program'), mode: '755' };
+}
+
 function timerFiles({ spec }: DesiredNode): NodeFile[] {
   return [
-    { path: BACKUP_PROGRAM, content: scriptText('backup/program'), mode: '755' },
+    backupProgram(),
     { path: `${UNITS}/overkube-backup.service`, content: renderBackupService(spec, BACKUP_PROGRAM), tags: ['units'] },
     { path: `${UNITS}/overkube-backup.timer`, content: renderBackupTimer(spec), tags: ['units'] },
     ...dailyFiles(
@@ -88,7 +92,7 @@ export function systemFiles(node: DesiredNode, system: { distribution: string; c
   const aptSources = renderAptSources(spec, system.distribution, system.codename);
   return [
     { path: '/etc/modules-load.d/overkube.conf', content: MODULES, tags: ['kernel'] },
-    { path: '/etc/sysctl.d/90-overkube.conf', content: SYSCTLS, tags: ['kernel'] },
+    { path: '/etc/sysctl.d/90-overkube.conf', content: renderSysctls(spec), tags: ['kernel'] },
     { path: '/etc/overkube/firewall.nft', content: FIREWALL_RULES, tags: ['firewall'] },
     { path: `${UNITS}/overkube-firewall.service`, content: FIREWALL_UNIT, tags: ['units'] },
     { path: '/etc/systemd/resolved.conf.d/overkube.conf', content: renderResolver(spec), tags: ['resolver'] },
@@ -101,7 +105,7 @@ export function systemFiles(node: DesiredNode, system: { distribution: string; c
 
 /** Without containerd's configuration and unit, which the node completes. It reads the mirrors anew at each pull. */
 export function runtimeFiles({ spec, foundation }: DesiredNode): NodeFile[] {
-  const direct = [foundation.endpoint.address, ...(foundation.cidr ? [foundation.cidr] : [])];
+  const direct = [foundation.endpoint.address, foundation.cidr ?? [], foundation.ipv6?.cidr ?? []].flat();
   return [
     { path: `${UNITS}/containerd.service.d/overkube.conf`, content: CONTAINERD_DROP_IN, tags: ['units', 'containerd'] },
     { path: PROXY_FILE, content: renderProxyEnvironment(spec, direct), mode: '600', tags: ['containerd'] },

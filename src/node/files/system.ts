@@ -1,6 +1,7 @@
 // The configuration files of a node.
 import { unescape as percentDecode } from 'node:querystring';
 import { toYaml } from '../../core/yaml.js';
+import { clusterRanges } from '../../model/network/ranges.js';
 import type { Spec } from '../../spec/schema.js';
 
 export const KUBELET_DROP_INS = '/etc/kubernetes/kubelet.conf.d';
@@ -9,12 +10,16 @@ export const REGISTRY_FOLDER = '/etc/containerd/certs.d';
 
 export const MODULES = 'overlay\nbr_netfilter\n';
 
-export const SYSCTLS = `net.ipv4.ip_forward = 1
+const SYSCTLS = `net.ipv4.ip_forward = 1
 net.bridge.bridge-nf-call-iptables = 1
 net.bridge.bridge-nf-call-ip6tables = 1
 fs.inotify.max_user_instances = 8192
 fs.inotify.max_user_watches = 1048576
 `;
+
+export function renderSysctls({ network }: Spec): string {
+  return network.dualStack ? `${SYSCTLS}net.ipv6.conf.all.forwarding = 1\n` : SYSCTLS;
+}
 
 export const SSHD_SETTINGS = 'PasswordAuthentication no\nKbdInteractiveAuthentication no\n';
 
@@ -131,7 +136,8 @@ function proxyUrl(url: string): string {
 
 export function renderProxyEnvironment({ proxy, network }: Spec, direct: string[]): string | undefined {
   if (!proxy.http && !proxy.https) return undefined;
-  const bypass = ['localhost', '127.0.0.1', network.podCidr, network.serviceCidr, '.svc', `.${network.dnsDomain}`];
+  const ranges = clusterRanges({ network }).map(({ range }) => range);
+  const bypass = ['localhost', '127.0.0.1', ...ranges, '.svc', `.${network.dnsDomain}`];
   const variables = {
     http_proxy: proxy.http && proxyUrl(proxy.http),
     https_proxy: proxyUrl(proxy.https ?? proxy.http ?? ''),

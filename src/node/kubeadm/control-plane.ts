@@ -9,13 +9,18 @@ import { fileWords, type NodeFile } from '../files/node-files.js';
 
 export type { ControllerNode };
 
+/** What a backup says of its cluster. */
+export function clusterFile({ spec, clusterId, endpoint }: ControllerNode): NodeFile {
+  const cluster = { name: spec.name, id: clusterId, endpoint: endpoint.address, settings: fixedSettings(spec) };
+  return { path: '/etc/overkube/cluster.json', content: JSON.stringify(cluster) };
+}
+
 /** All that kubeadm, the control plane and the backups read from the file. */
 export function controllerFiles(node: ControllerNode, version?: string): string[] {
-  const { spec, clusterId, endpoint } = node;
-  const cluster = { name: spec.name, id: clusterId, endpoint: endpoint.address, settings: fixedSettings(spec) };
+  const { spec } = node;
   return fileWords([
     { path: '/etc/overkube/kubeadm.yaml', content: renderControllerConfig(node, { version }), mode: '600' },
-    { path: '/etc/overkube/cluster.json', content: JSON.stringify(cluster) },
+    clusterFile(node),
     ...policyFiles(spec, version ?? spec.kubernetes),
     ...spec.controlPlane.files.map(
       ({ name, content }): NodeFile => ({ path: `${EXTRA_FILES}/${name}`, content, mode: '600' }),

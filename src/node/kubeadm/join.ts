@@ -2,7 +2,7 @@
 import type { Host } from '../access/host.js';
 import { script, type Values } from '../access/script.js';
 import { UPLOADED_BACKUP } from '../backup/snapshots.js';
-import { apiUrl, type KubeadmNode, renderJoinConfig, renderKubeconfig } from '../files/kubeadm.js';
+import { addressesOf, apiUrl, type KubeadmNode, renderJoinConfig, renderKubeconfig } from '../files/kubeadm.js';
 import { type ControllerNode, controllerFiles } from './control-plane.js';
 
 export type Attempt = 'none' | 'done' | 'undone';
@@ -41,6 +41,7 @@ export async function initCluster(
     marker,
     node_name: node.member.hostname,
     address: node.address,
+    addresses: addressesOf(node),
     backup: fromBackup ? UPLOADED_BACKUP : undefined,
   };
   await host.change('kubeadm init', script('join/init', values), { seconds: 1800 });

@@ -1,8 +1,10 @@
 // Turns a stock machine into one that kubeadm can use.
+import type { Ipv6Subnet } from '../../model/network/ranges.js';
 import { etcdToolsDownload, kubernetesDownloads, packagesOf } from '../../model/software/downloads.js';
 import { parseVersion } from '../../model/software/versions.js';
 import type { Host } from '../access/host.js';
 import { script, type Values } from '../access/script.js';
+import { renderIpv6Settings } from '../files/networkd.js';
 import { kubeletFiles, reservesFile } from '../files/node-files.js';
 import { renderKubeletSettings } from '../files/system.js';
 import { type NodeSetup, settingsValues } from './configure.js';
@@ -17,6 +19,11 @@ export function programValues({ spec, member, facts }: NodeSetup): Values {
     version: parseVersion(spec.kubernetes).text,
     programs: [...kubernetesDownloads(spec, arch, controlPlane), ...tools].flatMap(downloadWords),
   };
+}
+
+export async function addIpv6(host: Host, subnet: Ipv6Subnet, address: string, ipv6Address: string): Promise<void> {
+  const values = { address, ipv6_address: ipv6Address, settings: renderIpv6Settings(ipv6Address, subnet) };
+  await host.change('set up IPv6', script('system/add-ipv6', values));
 }
 
 /** Leaves the file's version of Kubernetes and no other, also where a newer one ran. */

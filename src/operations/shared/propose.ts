@@ -84,7 +84,7 @@ export async function addonContext(
 }
 
 /** A plan can be made without a key, so its absence stops only a run that is about to use it. */
-async function checkKeys({ spec, fleet }: Connections): Promise<Diff> {
+export async function checkKeys({ spec, fleet }: Connections): Promise<Diff> {
   const { authorizedKeys } = spec.ssh;
   try {
     const own = (await fleet.identity()).publicKeys.map(keyData);

@@ -6,6 +6,7 @@ import type { Action } from '../../model/plan/action.js';
 import type { Change, Target } from '../../model/plan/change.js';
 import { type ClusterRecord, type Machine, nodeKey } from '../../model/state.js';
 import type { Phase } from '../../node/kubeadm/rotation.js';
+import { whileAdopting } from '../adoption/unfinished.js';
 import { draw, type Planned } from '../plan.js';
 import { inTurn } from '../roll.js';
 import type { Situation } from '../situation.js';
@@ -124,5 +125,9 @@ export function planRotation(rotation: Rotation): Planned {
   });
   // A key is replaced by all the phases together, so no one action carries its line.
   const losses = KEYS.map(([kind, name]) => ({ kind, name }));
-  return { plan: { ...plan, changes, losses }, actions, problems: obstacles(rotation, nodes) };
+  return {
+    plan: { ...plan, changes, losses },
+    actions,
+    problems: [...whileAdopting(record), ...obstacles(rotation, nodes)],
+  };
 }

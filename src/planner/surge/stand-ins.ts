@@ -1,6 +1,8 @@
 // The machines that keep a role whole while its nodes are replaced. A replaced node keeps its name, so its old machine
 // has to go before the new one comes.
+
 import { standInFor } from '../../model/members.js';
+import { tightestPodRange } from '../../model/network/ranges.js';
 import type { Role } from '../../model/roles.js';
 import { type Member, nodeKey, retiredOf } from '../../model/state.js';
 import type { Situation, SurgeLimit } from '../situation.js';
@@ -32,12 +34,12 @@ function whyNoMore({ name, maxSurge, dataVolumes, antiAffinity }: Role): string 
 /** How many stand-ins a role of workers may get, beside the `spare` nodes that it has already. */
 export function surgeLimit(situation: Situation, role: Role, spare: number): SurgeLimit {
   const { spec, members, machines, surgeLimits } = situation;
-  const ranges = 2 ** (24 - Number(spec.network.podCidr.split('/')[1]));
-  const free = ranges - new Set([...members, ...machines].map(nodeKey)).size;
+  const { key, room } = tightestPodRange(spec);
+  const free = room - new Set([...members, ...machines].map(nodeKey)).size;
   const limits = [
     spec.hosts && { most: 0, why: 'existing machines have no stand-in' },
     { most: role.maxSurge - spare, why: whyNoMore(role) },
-    spec.cni === 'flannel' && { most: free, why: 'network.podCidr has no room for more nodes' },
+    spec.cni === 'flannel' && { most: free, why: `${key} has no room for more nodes` },
     surgeLimits?.get(role.name),
   ].flatMap((limit) => (limit ? { ...limit, most: Math.max(0, limit.most) } : []));
   return limits.reduce((tightest, limit) => (limit.most < tightest.most ? limit : tightest));

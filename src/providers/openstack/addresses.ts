@@ -2,12 +2,13 @@
 import ipaddr from 'ipaddr.js';
 import { SERVICES } from '../../clients/openstack/endpoints.js';
 import { settle } from '../../core/graph.js';
+import { overlaps } from '../../model/network/ranges.js';
 import { providerEnabled } from '../../model/provider.js';
 import { nodeKey } from '../../model/state.js';
 import { ports } from './api/neutron.js';
 import type { Project } from './api/project.js';
 import type { Comparison } from './resource.js';
-import { hasBegun, isOn, overlaps } from './state/layout.js';
+import { hasBegun, isOn } from './state/layout.js';
 import type { Observed } from './state/observed.js';
 import { isRouterInterface } from './state/ownership.js';
 

@@ -1,7 +1,7 @@
 // The cluster's resources as a run changes them: what was observed, and what its actions have made since.
 import pLimit from 'p-limit';
 import { once } from '../../core/graph.js';
-import type { Group } from '../../model/security.js';
+import type { Group } from '../../model/network/security.js';
 import { type Machine, type Member, nodeKey } from '../../model/state.js';
 import { listVolumes } from './api/lists.js';
 import { portBatcher } from './api/port-batches.js';

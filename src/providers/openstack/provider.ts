@@ -26,6 +26,7 @@ import { foundationOf, plannedFoundationOf } from './state/endpoint.js';
 import { machineOf } from './state/machines.js';
 import { csiClusterId, serviceResources } from './state/made-by-kubernetes.js';
 import { type Observed, observe } from './state/observed.js';
+import { networkChanges } from './state/ports/role-networks.js';
 import { outdatedFields } from './state/server-metadata.js';
 import { cloudWriter } from './writer.js';
 
@@ -78,8 +79,9 @@ function infrastructureOf(
     plannedFoundation: plannedFoundationOf(observed),
     endpointInDoubt: owned.balancers.slice(0, 1).some(isBroken),
     outdated(machine, member) {
-      const server = nodes.get(nodeKey(machine))?.server;
-      return server ? outdatedFields(server, member) : [];
+      const parts = nodes.get(nodeKey(machine));
+      if (!parts?.server) return [];
+      return [...outdatedFields(parts.server, member), ...networkChanges(parts, member.role, observed.all.networks)];
     },
     isVacant: (address) => isVacant(observed, address),
     isGone: async (id) => (await findServer(project.cloud, id)) === undefined,

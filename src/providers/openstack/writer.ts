@@ -12,6 +12,7 @@ import { isBroken, sendTo } from './resources/load-balancer.js';
 import { createServer } from './resources/server.js';
 import { writeRecord } from './state/anchor.js';
 import { foundationWith } from './state/endpoint.js';
+import { interfaceOf } from './state/ports/role-networks.js';
 import { annotationEntries, type Entries, readRecord, retiredEntry } from './state/record.js';
 import { ANNOTATION_PREFIX, stateOf } from './state/server-metadata.js';
 
@@ -43,6 +44,8 @@ export function cloudWriter(live: Live): Writer {
     run: (action) => runOperation(OPERATIONS, live, action),
     foundation: () => present(foundationWith(observed, live.endpoint?.address, live.floatingAddress), 'an endpoint'),
     inDoubt: () => project.inDoubt,
+    interfacesOf: (member) =>
+      observed.nodes.of(nodeKey(member)).extraPorts.map((port) => interfaceOf(port, observed.all)),
     create: (member, boot) => createServer(live, member, boot),
     start: async (machine) => void (await power(machine, (server) => servers.start(server))),
     restart: (machine) => power(machine, (server) => servers.restart(server)),

@@ -45,18 +45,27 @@ function tenancyFaults(spec: Spec, { mark, hasKubelet }: HostFacts, owner: Owner
   if (owner === 'unknown') return [];
   if (mark === '' || (owner && mark === markOf(owner))) {
     // A host that was let in may be half way through a join, which the next run takes up.
-    return hasKubelet && !(admitted && mark !== '') ? [`is or was a node of a cluster. To use it, ${BY_HAND}`] : [];
+    return hasKubelet && !(admitted && mark !== '')
+      ? [`is or was a node of a cluster. \`overkube adopt\` takes that over. To use the host anew, ${BY_HAND}`]
+      : [];
   }
   return mark.startsWith(`${spec.name?.toLowerCase()} `)
     ? [`belongs to a cluster of this name whose controllers are not in \`hosts\`. List one of them, or ${BY_HAND}`]
     : [`belongs to the cluster ${mark}. Remove it there first, or ${BY_HAND}`];
 }
 
-async function newHostFaults(spec: Spec, access: HostAccess, { host, known }: Listed, owner: Owner): Promise<string[]> {
+async function newHostFaults(
+  spec: Spec,
+  access: HostAccess,
+  { host, known }: Listed,
+  owner: Owner,
+  adopts: boolean,
+): Promise<string[]> {
   await access.awaitKey(host);
   const system = await inspectSystem(access.host(host));
   const [mark = '', addresses = ''] = (await access.host(host).read('read the mark', readTenancy)).split('\n');
-  const facts = { ...system, mark, addresses: addresses.trim().split(' ') };
+  const expected = adopts && { hasKubelet: false, hasForeignEtcd: false };
+  const facts = { ...system, ...expected, mark, addresses: addresses.trim().split(' ') };
   return [...hostFaults(spec, host, facts), ...tenancyFaults(spec, facts, owner, known !== undefined)];
 }
 
@@ -67,12 +76,18 @@ async function rekeyedFaults(access: HostAccess, host: Entry, owner: Owner): Pro
   return ['has been installed anew. Take it out of `hosts`, apply, and list it again'];
 }
 
-/** Looks at every host that is not yet a node, and reports all that is wrong at once. */
-export async function hostProblems(spec: Spec, access: HostAccess, listed: Listed[], owner: Owner): Promise<Problem[]> {
+/** Looks at every host that is not yet a node of ours, and reports all that is wrong at once. */
+export async function hostProblems(
+  spec: Spec,
+  access: HostAccess,
+  listed: Listed[],
+  owner: Owner,
+  adopts = false,
+): Promise<Problem[]> {
   const found = await Promise.all(
     listed.map(async ({ host, known, path }) => {
       const { value = [], error } = await attempt(async () => {
-        if (!isInUse(known)) return newHostFaults(spec, access, { host, known, path }, owner);
+        if (!isInUse(known)) return newHostFaults(spec, access, { host, known, path }, owner, adopts);
         return host.hostKey === known.hostKey ? [] : rekeyedFaults(access, host, owner);
       });
       const messages = error ? [explained(error.message)] : value.map((fault) => `${host.hostname} ${fault}.`);

@@ -84,7 +84,8 @@ class StaticProvider implements Provider {
       madeByKubernetesSince: async () => [],
       strandedVolumes: async () => [],
       shapeOf: async () => undefined,
-      diff: (desired) => (desired.cluster ? this.#diff(seen, machines) : teardownDiff(this.#access, seen)),
+      diff: (desired) =>
+        desired.cluster ? this.#diff(seen, machines, desired.adopts) : teardownDiff(this.#access, seen),
       writer: () => {
         if (!this.#lease || !stored || !record) throw new Error('The hosts were observed before the lock was taken.');
         return staticWriter({
@@ -197,13 +198,13 @@ class StaticProvider implements Provider {
     return { endpoint, mtu: this.spec.network.mtu, cidr: this.spec.network.cidr, ...ids };
   }
 
-  async #diff(seen: Observation, machines: Machine[]): Promise<InfrastructureDiff> {
+  async #diff(seen: Observation, machines: Machine[], adopts = false): Promise<InfrastructureDiff> {
     const { stored, listed } = seen;
     const hosts = listed.map(({ host }) => host);
     const problems = [
       ...fileProblems(this.spec, hosts, stored),
       ...identityProblems(seen),
-      ...(await hostProblems(this.spec, this.#access, listed, stored)),
+      ...(await hostProblems(this.spec, this.#access, listed, stored, adopts)),
     ];
     const keys = new Map(hosts.map((host) => [placeOf(host), host.hostKey]));
     for (const machine of machines) {

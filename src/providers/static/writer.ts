@@ -98,6 +98,7 @@ class StaticWriter implements Writer {
   balance = async (): Promise<void> => {};
   snapshot = (): Promise<string> => Promise.reject(new OverkubeError('input', 'No image can be made of `hosts`.'));
   inDoubt = (): boolean => false;
+  interfacesOf = (): [] => [];
 
   /** Writes one at a time. All edits made during a write share the next one. */
   #save(): Promise<void> {

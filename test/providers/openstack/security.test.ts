@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exposedBy, GROUPS, securityRules } from '../../../src/model/security.js';
+import { exposedBy, GROUPS, securityRules } from '../../../src/model/network/security.js';
 import { specSchema } from '../../../src/spec/schema.js';
 import { FakeCloud } from '../../fake-cloud/index.js';
 import { planOf, refusal, rows, up } from './support.js';

@@ -26,7 +26,7 @@ const WITHOUT_EQUIVALENT: [RegExp, RegExp, string][] = [
   [/^kube_network_node_prefix$/, /^24$/, 'Each node gets a /24.'],
   [/^kube_apiserver_port$/, /^6443$/, 'The API listens on 6443.'],
   [/^kube_apiserver_node_port_range$/, /^30000-32767$/, 'Use controlPlane.apiServer.extraArgs.'],
-  [/^(enable_dual_stack_networks|ipv6_stack)$/, OFF, 'The cluster is IPv4 only.'],
+  [/^(enable_dual_stack_networks|ipv6_stack)$/, OFF, 'Set network.dualStack.'],
   [/^(kube_encrypt_secret_data|kubernetes_audit|kube_oidc_auth|kube_feature_gates)$/, OFF, 'Use controlPlane.'],
   [/^kube_kubeadm_\w+_extra_args$/, OFF, 'Use extraArgs under controlPlane.'],
   [/^kubelet_(node_)?(custom_flags|config_extra_args)$/, OFF, 'Use kubelet.'],

@@ -1,18 +1,10 @@
 # Starts a new cluster, or the one in the archive at `backup`.
 source ../lib/archive.sh
+source ../lib/encryption.sh
 source ../lib/kubeadm.sh
 source ../lib/kubelet-certificate.sh
-declare -g marker node_name address backup
+declare -g marker node_name address addresses backup
 declare -ga files
-
-# `identity` comes last, so that nothing is written in the clear.
-make_encryption_key() (
-  umask 077
-  printf '{"apiVersion":"apiserver.config.k8s.io/v1","kind":"EncryptionConfiguration","resources":[%s]}\n' \
-    '{"resources":["secrets"],"providers":[{"secretbox":{"keys":[{"name":"key1","secret":"'"$(
-      head -c 32 /dev/urandom | base64
-    )"'"}]}},{"identity":{}}]}' >"$PKI/encryption.yaml"
-)
 
 # The revision jumps ahead and is marked compacted, so that every client that remembers a later state lists afresh.
 unpack_backup() {
@@ -34,7 +26,7 @@ kubeadm init phase preflight --config "$KUBEADM_CONFIG" >&2
 mkdir -p "$PKI"
 if [ -n "$backup" ]; then unpack_backup; else make_encryption_key; fi
 kubeadm init phase certs ca --config "$KUBEADM_CONFIG" >&2
-pair=$(sign_kubelet "$node_name" "$address")
+pair=$(sign_kubelet "$node_name" "$addresses")
 serve_kubelet "$pair"
 kubeadm init --config "$KUBEADM_CONFIG" --skip-phases preflight,show-join-command --skip-token-print >&2
 serve_bridges

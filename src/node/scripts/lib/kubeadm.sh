@@ -45,5 +45,5 @@ reset_kubernetes() {
 
 delete_pod_links() {
   local link
-  for link in cni0 flannel.1; do ip link delete $link 2>/dev/null || true; done
+  for link in cni0 flannel.1 flannel-v6.1; do ip link delete $link 2>/dev/null || true; done
 }

@@ -1,11 +1,11 @@
 source ../lib/bridges.sh
 source ../lib/files.sh
 
-# sign_kubelet NAME ADDRESS: prints a new key and its certificate, which lasts as long as any authority.
+# sign_kubelet NAME ADDRESS[,ADDRESS]: prints a new key and its certificate, which lasts as long as any authority.
 sign_kubelet() {
   openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - \
     -CA "$PKI/ca.crt" -CAkey "$PKI/ca.key" -days 3650 -subj "/CN=${1:0:64}" \
-    -addext "subjectAltName=DNS:$1,IP:$2" -addext basicConstraints=critical,CA:FALSE \
+    -addext "subjectAltName=DNS:$1,IP:${2//,/,IP:}" -addext basicConstraints=critical,CA:FALSE \
     -addext keyUsage=critical,digitalSignature -addext extendedKeyUsage=serverAuth || return
   bridges
 }

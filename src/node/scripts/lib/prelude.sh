@@ -20,13 +20,13 @@ with_proxy() (
 
 # within SECONDS COMMAND...: repeats the command until it succeeds.
 within() {
-  local end=$((SECONDS + $1)) long=$((SECONDS + 15))
+  local end=$((SECONDS + $1)) soon=$((SECONDS + 5)) long=$((SECONDS + 15))
   shift
   until "$@"; do
     [ $SECONDS -lt $end ] || { echo "timed out waiting for: $*" >&2; return 1; }
     # The last line of a step that drags on is shown to the operator.
     [ $SECONDS -lt $long ] || { echo "waiting for: $*" >&2; long=$end; }
-    sleep 0.5
+    if [ $SECONDS -lt $soon ]; then sleep 0.2; else sleep 0.5; fi
   done
 }
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type Cloud, CloudError, hasStatus, ignored } from '../../../clients/openstack/cloud.js';
 import { OverkubeError } from '../../../core/errors.js';
 import { settle } from '../../../core/graph.js';
-import { API_PORT, type Surroundings, WORLD } from '../../../model/security.js';
+import { API_PORT, type Surroundings, WORLD } from '../../../model/network/security.js';
 import { OVN_MONITORS } from './capabilities.js';
 import { type Project, whileBusy } from './project.js';
 import { type Balancer, balancerSchema, under } from './schemas.js';

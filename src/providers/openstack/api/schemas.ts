@@ -15,6 +15,7 @@ const metadata = z
   .record(z.string(), z.string().optional())
   .nullish()
   .transform((entries) => entries ?? {});
+const route = z.object({ destination: z.string(), nexthop: z.string() });
 const owned = { id, description: text, project_id: text, created_at: text };
 
 export const identified = z.object({ id });
@@ -37,6 +38,9 @@ export const subnetSchema = z.object({
   cidr: text,
   ip_version: z.number(),
   dns_nameservers: listOf(z.string()),
+  gateway_ip: text,
+  ipv6_address_mode: text,
+  host_routes: listOf(route),
   allocation_pools: listOf(z.object({ start: z.string(), end: z.string() })),
 });
 
@@ -46,7 +50,7 @@ export const routerSchema = z.object({
   external_gateway_info: z
     .object({ network_id: id.optional(), external_fixed_ips: listOf(z.object({ ip_address: text })) })
     .nullish(),
-  routes: listOf(z.object({ destination: z.string(), nexthop: z.string() })),
+  routes: listOf(route),
 });
 
 const ruleSchema = z.object({
@@ -74,6 +78,7 @@ export const portSchema = z.object({
   ...owned,
   name: text,
   network_id: id,
+  mac_address: text,
   device_id: text,
   device_owner: text,
   fixed_ips: listOf(z.object({ subnet_id: id, ip_address: z.string() })),

@@ -25,7 +25,8 @@ export interface Boot {
   imageId: string;
   flavorId: string;
   zone: string | undefined;
-  portId: string;
+  /** The first is on the nodes' network. */
+  portIds: string[];
   groupId: string | undefined;
   rootVolumeId: string | undefined;
 }
@@ -64,7 +65,7 @@ export class Servers {
         name: boot.name,
         flavorRef: boot.flavorId,
         ...startFrom(boot),
-        networks: [{ port: boot.portId }],
+        networks: boot.portIds.map((port) => ({ port })),
         availability_zone: boot.zone,
         config_drive: true,
         user_data: userData,

@@ -15,7 +15,7 @@ import { userBehind } from '../state/users.js';
 import { releaseFloatingIp } from './floating-ip.js';
 import { deletePortsAlong } from './load-balancer.js';
 import { removeSecurityGroup } from './security-group.js';
-import { deleteVolume, describeVolumes, snapshotsIn } from './volume.js';
+import { deleteVolume, describeVolumes, snapshotsIn } from './storage/volume.js';
 
 interface Details {
   balancers: Balancer[];
@@ -55,7 +55,9 @@ function diffServices(comparison: Comparison, cluster: string, seen: Balancer[])
       );
   }
   const own = new Set(
-    owned.ports.filter(({ device_id }) => device_id === '' || diff.deleted.has(device_id)).map(({ id }) => id),
+    [...owned.ports, ...owned.extraPorts]
+      .filter(({ device_id }) => device_id === '' || diff.deleted.has(device_id))
+      .map(({ id }) => id),
   );
   deleteSurplus(comparison, {
     kind: 'security-group',

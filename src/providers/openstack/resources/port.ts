@@ -1,12 +1,10 @@
 // The nodes' ports. They are made before the servers, so that addresses, groups and the mark are ours to set.
 
-import type { FieldChange } from '../../../model/plan/change.js';
 import { bootable, FOUNDATION, machineDeleted } from '../../../model/plan/milestones.js';
-import type { Group } from '../../../model/security.js';
 import { type Member, nodeKey } from '../../../model/state.js';
 import { operation } from '../../operation.js';
 import { ports } from '../api/neutron.js';
-import type { Network, Port, SecurityGroup } from '../api/schemas.js';
+import type { Port } from '../api/schemas.js';
 import { rolesAmong } from '../blueprints.js';
 import { type Live, present } from '../live.js';
 import {
@@ -24,7 +22,8 @@ import { privateEndpointOf } from '../state/endpoint.js';
 import { isFiltered } from '../state/layout.js';
 import { byMark, nodeOf } from '../state/marks.js';
 import { groupsOf } from '../state/observed.js';
-import { listedGroups, markWithGroups, unlistedGroups } from '../state/role-extras.js';
+import { groupChange, portEdits, type Wiring } from '../state/ports/edits.js';
+import { listedGroups, markWithGroups } from '../state/role-extras.js';
 import { nodeFacts, recordedEndpoint } from '../state/server-metadata.js';
 import { usersOfPort } from '../state/users.js';
 
@@ -32,42 +31,6 @@ import { usersOfPort } from '../state/users.js';
 const WIRED = ['subnet', 'security-group', 'endpoint'].map(ready);
 
 export const portMade = (node: string): string => `port.create:${node}`;
-
-interface Wiring {
-  network: Network;
-  groups: Partial<Record<Group, SecurityGroup>>;
-  /** All that the project can use. */
-  usable: SecurityGroup[];
-  /** The API's address, where the controllers hold it themselves. */
-  virtualIp: string | undefined;
-}
-
-interface PortEdits {
-  description?: string;
-  security_groups?: string[];
-  allowed_address_pairs?: object[];
-}
-
-/** The fields to write, if any. Groups and pairs that others added, such as the cloud controller, are kept. */
-function portEdits(
-  port: Port | undefined,
-  { role }: Member,
-  { network, groups, usable, virtualIp }: Wiring,
-): PortEdits {
-  if (!isFiltered(network)) return {};
-  const groupId = groups[role.controlPlane ? 'controllers' : 'workers']?.id ?? '';
-  const { security_groups: had = [], allowed_address_pairs: pairs = [] } = port ?? {};
-  const lacksPair = role.controlPlane && virtualIp && !pairs.some(({ ip_address }) => ip_address === virtualIp);
-  const listed = listedGroups(role, usable);
-  const unlisted = port ? unlistedGroups(port, listed) : [];
-  const wanted = [...new Set([...had.filter((id) => !unlisted.includes(id)), groupId, ...listed])];
-  const description = port?.description && markWithGroups(port.description, listed);
-  return {
-    ...(description && description !== port.description ? { description } : {}),
-    ...(wanted.toSorted().join() === had.toSorted().join() ? {} : { security_groups: wanted }),
-    ...(lacksPair ? { allowed_address_pairs: [...pairs, { ip_address: virtualIp }] } : {}),
-  };
-}
 
 function wiringOf({ observed, groups, endpoint }: Live): Wiring {
   const virtualIp = observed.endpointKind === 'virtual-ip' ? endpoint?.address : undefined;
@@ -82,11 +45,12 @@ function wiringOf({ observed, groups, endpoint }: Live): Wiring {
 const create = operation('port.create', async (live: Live, member: Member) => {
   const { project, observed } = live;
   const wiring = wiringOf(live);
+  const { subnet, ipv6 } = observed.layout;
   const body = {
     name: member.hostname,
     description: markWithGroups(live.mark('node', nodeFacts(member)), listedGroups(member.role, wiring.usable)),
     network_id: wiring.network.id,
-    fixed_ips: [{ subnet_id: present(observed.layout.subnet, 'a subnet').id }],
+    fixed_ips: [subnet, ...(ipv6 ? [ipv6.subnet] : [])].map((one) => ({ subnet_id: present(one, 'a subnet').id })),
     ...portEdits(undefined, member, wiring),
   };
   // Some releases accept address pairs in a bulk request, and drop them.
@@ -105,7 +69,9 @@ const removeWithNode = operation('port.delete', async ({ project, observed }: Li
   parts.port = undefined;
 });
 
-const remove = operation('port.delete-unused', ({ project }: Live, { id }: Port) => ports.delete(project, id));
+export const removeUnusedPort = operation('port.delete-unused', ({ project }: Live, { id }: Port) =>
+  ports.delete(project, id),
+);
 
 function checkListedGroups({ observed: { all, layout }, desired, diff }: Comparison): void {
   for (const role of rolesAmong(desired.members).filter(({ securityGroups }) => securityGroups.length > 0)) {
@@ -113,15 +79,6 @@ function checkListedGroups({ observed: { all, layout }, desired, diff }: Compari
     const message = `The nodes' network has no port security, so the securityGroups of role ${role.name} cannot apply.`;
     if (layout.network && !isFiltered(layout.network)) diff.refuse(`roles.${role.name}.securityGroups`, message);
   }
-}
-
-function groupChange(port: Port, { security_groups: wanted }: PortEdits, usable: SecurityGroup[]): FieldChange[] {
-  const names = (ids: string[]): string =>
-    ids
-      .map((id) => usable.find((group) => group.id === id)?.name || id)
-      .sort()
-      .join(', ');
-  return wanted ? [{ name: 'securityGroups', from: names(port.security_groups) || undefined, to: names(wanted) }] : [];
 }
 
 function diffStaying(comparison: Comparison): void {
@@ -150,7 +107,7 @@ function diffStaying(comparison: Comparison): void {
 }
 
 export const port: Resource = {
-  operations: [create, update, removeWithNode, remove],
+  operations: [create, update, removeWithNode, removeUnusedPort],
   diff(comparison) {
     const { observed, desired, diff } = comparison;
     const { nodes, owned } = observed;
@@ -164,7 +121,8 @@ export const port: Resource = {
     for (const { node, turn } of desired.deleting) {
       const leaving = nodes.of(node).port;
       if (leaving) diff.deleted.add(leaving.id);
-      diff.add(removeWithNode(node, node, inTurn(turn, [machineDeleted(node), `floating-ip.delete:${node}`])));
+      const after = [machineDeleted(node), `floating-ip.delete:${node}`, `extra-port.delete:${node}`];
+      diff.add(removeWithNode(node, node, inTurn(turn, after)));
     }
     for (const marked of byMark(owned.ports.filter(({ mark }) => mark.kind === 'node'))) {
       deleteSurplus(comparison, {
@@ -172,7 +130,7 @@ export const port: Resource = {
         marked,
         kept: desired.cluster ? nodes.of(nodeOf(marked[0])).port : undefined,
         users: (one) => usersOfPort(observed, one),
-        remove,
+        remove: removeUnusedPort,
         // Neutron would detach a floating IP first, while its deletion does the same.
         describe: ({ device_id }) => ({ after: [`server.delete:${device_id}`, gone('floating-ip')] }),
       });

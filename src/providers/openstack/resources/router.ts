@@ -2,6 +2,7 @@
 import ipaddr from 'ipaddr.js';
 import { hasStatus, ignored } from '../../../clients/openstack/cloud.js';
 import { OverkubeError } from '../../../core/errors.js';
+import { isIpv6, overlaps } from '../../../model/network/ranges.js';
 import { FOUNDATION } from '../../../model/plan/milestones.js';
 import { operation } from '../../operation.js';
 import { ports, routers } from '../api/neutron.js';
@@ -9,7 +10,6 @@ import { createOnce, whileBusy } from '../api/project.js';
 import type { Port, Router } from '../api/schemas.js';
 import { type Live, present } from '../live.js';
 import { type Comparison, deleteSurplus, gone, type Resource, ready } from '../resource.js';
-import { overlaps } from '../state/layout.js';
 import type { Observed } from '../state/observed.js';
 import { isRouterInterface } from '../state/ownership.js';
 import { userBehind, usersOfNetwork } from '../state/users.js';
@@ -22,7 +22,7 @@ function joins(port: Port, routerId: string, subnetId: string | undefined): bool
   );
 }
 
-function isLinked({ all }: Observed, routerId: string, subnetId: string | undefined): boolean {
+export function isLinked({ all }: Observed, routerId: string, subnetId: string | undefined): boolean {
   return all.ports.some((port) => joins(port, routerId, subnetId));
 }
 
@@ -50,19 +50,22 @@ function explainOverlap(error: unknown): never {
   });
 }
 
+export function addInterface({ project, router }: Live, subnetId: string): Promise<unknown> {
+  const [{ cloud }, { id }] = [project, present(router, 'a router')];
+  return createOnce(
+    project,
+    () =>
+      cloud.network.put(['routers', id, 'add_router_interface'], { subnet_id: subnetId }, ignored, {
+        repeatable: false,
+      }),
+    async () => (await ports.list(cloud, { query: { device_id: id } })).find((port) => joins(port, id, subnetId)),
+  );
+}
+
 function connect(live: Live): Promise<unknown> {
-  const { project, observed, router } = live;
-  const { run, cloud } = project;
-  const [{ id }, subnetId] = [present(router, 'a router'), present(observed.layout.subnet, 'a subnet').id];
-  live.linking ??= run.task('link-router', 'connect the router', undefined, () =>
-    createOnce(
-      project,
-      () =>
-        cloud.network.put(['routers', id, 'add_router_interface'], { subnet_id: subnetId }, ignored, {
-          repeatable: false,
-        }),
-      async () => (await ports.list(cloud, { query: { device_id: id } })).find((port) => joins(port, id, subnetId)),
-    ).catch(explainOverlap),
+  const subnetId = present(live.observed.layout.subnet, 'a subnet').id;
+  live.linking ??= live.project.run.task('link-router', 'connect the router', undefined, () =>
+    addInterface(live, subnetId).catch(explainOverlap),
   );
   return live.linking;
 }
@@ -126,15 +129,14 @@ function diffWanted({ observed, diff }: Comparison): void {
 /** A subnet that stays for somebody else's sake keeps its way out. Gives the links that go. */
 function diffLinks({ observed, diff }: Comparison, router: Router): Port[] {
   const { owned, all } = observed;
-  const subnets = owned.subnets.filter(
+  const subnets = [...owned.subnets, ...owned.ipv6Subnets].filter(
     ({ id, network_id }) =>
       isLinked(observed, router.id, id) &&
       usersOfNetwork(observed, network_id).every((user) => diff.deleted.has(user.id)),
   );
   if (subnets.length === 0) return [];
   const leadsThrough = (nexthop: string): boolean =>
-    ipaddr.IPv4.isValid(nexthop) &&
-    subnets.some(({ cidr }) => ipaddr.IPv4.parse(nexthop).match(ipaddr.IPv4.parseCIDR(cidr)));
+    ipaddr.isValid(nexthop) && subnets.some(({ cidr }) => overlaps(`${nexthop}/${isIpv6(nexthop) ? 128 : 32}`, cidr));
   const routes = router.routes.filter(({ nexthop }) => !leadsThrough(nexthop));
   const fields = router.routes
     .filter((route) => !routes.includes(route))

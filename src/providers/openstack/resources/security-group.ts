@@ -1,6 +1,5 @@
 // The two groups of the nodes, and their rules. A rule that somebody added by hand has no mark, and stays.
 import { hasStatus, ignored } from '../../../clients/openstack/cloud.js';
-import { FOUNDATION } from '../../../model/plan/milestones.js';
 import {
   describeRule,
   exposedBy,
@@ -9,7 +8,8 @@ import {
   type Rule,
   securityRules,
   WORLD,
-} from '../../../model/security.js';
+} from '../../../model/network/security.js';
+import { FOUNDATION } from '../../../model/plan/milestones.js';
 import { operation } from '../../operation.js';
 import { neutronExtensions } from '../api/capabilities.js';
 import { securityGroups } from '../api/neutron.js';
@@ -18,7 +18,7 @@ import type { SecurityGroup, SecurityRule } from '../api/schemas.js';
 import { type Live, present } from '../live.js';
 import { type Comparison, deleteSurplus, gone, type Resource, ready } from '../resource.js';
 import { byMark, readMark } from '../state/marks.js';
-import { groupsOf } from '../state/observed.js';
+import { groupsOf, type Observed } from '../state/observed.js';
 import { userBehind } from '../state/users.js';
 
 /** Neutron gives each new group two rules, which let all traffic out. */
@@ -28,6 +28,9 @@ const PROTOCOL_ALIASES: Record<string, string> = {
   1: 'icmp',
   6: 'tcp',
   17: 'udp',
+  58: 'icmp',
+  'ipv6-icmp': 'icmp',
+  icmpv6: 'icmp',
   vrrp: '112',
   ipip: '4',
   esp: '50',
@@ -44,6 +47,7 @@ function ruleOf(rule: SecurityRule, to: Group, groups: Groups): Rule {
     from: groupId ? (GROUPS.find((name) => groups[name]?.id === groupId) ?? groupId) : range,
     protocol: PROTOCOL_ALIASES[protocol] ?? protocol,
     ports: first ? [first, last ?? first] : undefined,
+    ipv6: rule.ethertype === 'IPv6',
   };
 }
 
@@ -60,9 +64,10 @@ function lacking(rules: Rule[], name: Group, groups: Groups): Rule[] {
   return rules.filter((rule) => !there.has(describeRule(rule)));
 }
 
-/** Some clouds start a group with no rule that lets traffic out. */
-function isShutIn(group: SecurityGroup | undefined): boolean {
-  return group?.security_group_rules.every(({ direction }) => direction !== 'egress') ?? false;
+/** The families for which a rule must let traffic out. Some clouds start a group with none. */
+function shutIn({ layout }: Observed, group: SecurityGroup | undefined): string[] {
+  if (!group || group.security_group_rules.some(({ direction }) => direction === 'egress')) return [];
+  return layout.ipv6 ? ['IPv4', 'IPv6'] : ['IPv4'];
 }
 
 const create = operation('security-group.create', async (live: Live, name: Group) => {
@@ -80,19 +85,21 @@ const create = operation('security-group.create', async (live: Live, name: Group
 
 function ruleBodies(live: Live, name: Group, rules: Rule[]): object[] {
   const idOf = (group: Group): string => present(live.groups[group], 'a security group').id;
-  const common = { security_group_id: idOf(name), ethertype: 'IPv4', description: live.mark('rule') };
-  const inward = lacking(rules, name, live.groups).map(({ from, protocol, ports }) => {
+  const common = { security_group_id: idOf(name), description: live.mark('rule') };
+  const inward = lacking(rules, name, live.groups).map(({ from, protocol, ports, ipv6 }) => {
     const group = GROUPS.find((candidate) => candidate === from);
     return {
       ...common,
       direction: 'ingress',
-      protocol: protocol === 'any' ? undefined : protocol,
+      ethertype: ipv6 ? 'IPv6' : 'IPv4',
+      protocol: protocol === 'any' ? undefined : ipv6 && protocol === 'icmp' ? 'ipv6-icmp' : protocol,
       port_range_min: ports?.[0],
       port_range_max: ports?.[1],
       ...(group ? { remote_group_id: idOf(group) } : { remote_ip_prefix: from }),
     };
   });
-  return [...inward, ...(isShutIn(live.groups[name]) ? [{ ...common, direction: 'egress' }] : [])];
+  const outward = shutIn(live.observed, live.groups[name]).map((ethertype) => ({ direction: 'egress', ethertype }));
+  return [...inward, ...outward.map((rule) => ({ ...common, ...rule }))];
 }
 
 /** One request for all of a group's new rules. */
@@ -141,7 +148,8 @@ function diffGroup(comparison: Comparison, name: Group): void {
   const groups = groupsOf(observed);
   const wanted = securityRules(spec, { ...layout, endpoint: endpointKind }).filter(({ to }) => to === name);
   const rules = lacking(wanted, name, groups);
-  const texts = [...rules.map(describeRule), ...(isShutIn(groups[name]) ? [`any out of ${name}`] : [])];
+  const outward = shutIn(observed, groups[name]).map((family) => (family === 'IPv6' ? ' over IPv6' : ''));
+  const texts = [...rules.map(describeRule), ...outward.map((family) => `any out of ${name}${family}`)];
   if (!groups[name]) {
     const change = { action: 'create', kind: 'security-group', name: `${spec.name}-${name}` } as const;
     diff.add(create(name, name, { change, milestones: [ready('security-group'), FOUNDATION] }), 'security-groups');

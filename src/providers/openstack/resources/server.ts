@@ -12,6 +12,7 @@ import { aboutNode, atPeak, type Comparison, gone, type Resource, stayingNodes }
 import { hasAddress, machineOf } from '../state/machines.js';
 import { byMark, type Marked, nodeOf, readMark } from '../state/marks.js';
 import { isRepeatOf } from '../state/ownership.js';
+import { networksMetadata } from '../state/ports/role-networks.js';
 import { metadataEdits, roleMetadata } from '../state/role-extras.js';
 import {
   annotationMetadata,
@@ -50,6 +51,7 @@ export async function createServer(
     metadata: {
       ...roleMetadata(member.role),
       ...originMetadata(member, blueprint),
+      ...networksMetadata(parts.extraPorts),
       ...identityMetadata(member, project.spec.deletionProtection),
       [ENDPOINT_KEY]: `${observed.endpointKind} ${present(live.endpoint, 'an endpoint').address}`,
       ...annotationMetadata(boot.annotations),
@@ -58,7 +60,7 @@ export async function createServer(
     imageId: blueprint.image.id,
     flavorId: blueprint.flavor.id,
     zone: await live.zoneFor(member),
-    portId: present(parts.port, 'a port').id,
+    portIds: [present(parts.port, 'a port'), ...parts.extraPorts].map(({ id }) => id),
     groupId: live.serverGroupIds.get(serverGroupName(live, member.role)),
     rootVolumeId: live.newVolumes.get(node)?.id,
   });
@@ -175,7 +177,7 @@ function checkAgreement({ observed: { all, nodes }, desired, diff }: Comparison)
 
 function diffSurplus({ observed, desired, diff }: Comparison): void {
   const { spec, all, owned, nodes, layout } = observed;
-  const ownPorts = new Set(owned.ports.map(({ id }) => id));
+  const ownPorts = new Set([...owned.ports, ...owned.extraPorts].map(({ id }) => id));
   const plugged = (own: boolean): Set<string> =>
     new Set(all.ports.flatMap(({ id, device_id }) => (ownPorts.has(id) === own ? device_id : [])));
   const [onOwnPort, onOtherPort] = [plugged(true), plugged(false)];

@@ -8,7 +8,7 @@ import {
   SSH_PORT,
   securityRules,
   WORLD,
-} from '../../../model/security.js';
+} from '../../../model/network/security.js';
 import type { Spec } from '../../../spec/schema.js';
 import type { DiffBuilder } from '../diff-builder.js';
 import { readMark } from './marks.js';
@@ -28,7 +28,7 @@ const NAMES: Record<Door, string> = { ssh: 'SSH', api: 'the Kubernetes API' };
 function standing(door: Door, spec: Spec, layout: Addressing, owned: Owned): string[] | undefined {
   const group = owned.securityGroups.find(({ mark }) => mark.kind === 'controllers');
   const rules = group?.security_group_rules.filter(
-    (rule) => rule.direction === 'ingress' && readMark(rule.description),
+    (rule) => rule.direction === 'ingress' && rule.ethertype !== 'IPv6' && readMark(rule.description),
   );
   if (!rules?.length) return undefined;
   const port = PORTS[door];

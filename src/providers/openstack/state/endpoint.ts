@@ -1,6 +1,7 @@
 // The API's stable address as it was observed: a reserved port or a balancer, and the floating IP in front of it.
 import { type Foundation, KNOWN_AFTER_APPLY } from '../../../model/state.js';
 import type { FloatingIp, Port, Subnet } from '../api/schemas.js';
+import { ipv6SubnetOf } from './ipv6.js';
 import { addressOn } from './layout.js';
 import type { Marked } from './marks.js';
 import type { Observed } from './observed.js';
@@ -51,6 +52,7 @@ export function foundationWith(
     mtu: spec.network.mtu ?? network.mtu ?? undefined,
     cidr: subnet.cidr,
     subnetId: subnet.id,
+    ...(layout.ipv6?.subnet && { ipv6: ipv6SubnetOf(layout.ipv6.subnet) }),
     externalNetworkId: floatingFrom,
   };
 }

@@ -1,13 +1,15 @@
 // Where the nodes sit and how they are reached, from the file and from what the cloud has.
 
 import ipaddr from 'ipaddr.js';
-import type { Access } from '../../../model/security.js';
+import { overlaps } from '../../../model/network/ranges.js';
+import type { Access } from '../../../model/network/security.js';
 import { DEFAULT_CIDR } from '../../../spec/access.js';
 import type { Spec } from '../../../spec/schema.js';
 import type { Network, Port, Subnet } from '../api/schemas.js';
 import { type DiffBuilder, listed } from '../diff-builder.js';
 import { accessOf } from './access.js';
 import type { Inventory } from './inventory.js';
+import { type Ipv6Place, ipv6PlaceOf } from './ipv6.js';
 import { isRouterInterface, type Owned } from './ownership.js';
 import { annotationsOf } from './server-metadata.js';
 
@@ -17,6 +19,7 @@ export interface Layout {
   network: Network | undefined;
   subnet: Subnet | undefined;
   cidr: string;
+  ipv6: Ipv6Place | undefined;
   /** Whether a router of this project is on the subnet, with or without a gateway. */
   hasRouter: boolean;
   /** The network that the nodes' router leads to, if one does. */
@@ -51,11 +54,6 @@ export function isFiltered(network: Network): boolean {
 
 export function isOn({ fixed_ips }: Port, subnet: Subnet | undefined): boolean {
   return fixed_ips.some(({ subnet_id }) => subnet_id === subnet?.id);
-}
-
-export function overlaps(range: string, other: string): boolean {
-  const [[address, length], [otherAddress, otherLength]] = [ipaddr.IPv4.parseCIDR(range), ipaddr.IPv4.parseCIDR(other)];
-  return address.match(otherAddress, Math.min(length, otherLength));
 }
 
 /** A subnet of another range is left out, and so replaced, as long as nothing has come to stand on it. */
@@ -176,5 +174,6 @@ export function layoutOf(spec: Spec, all: Inventory, owned: Owned, diff: DiffBui
   const floatingFrom = routed ? undefined : externalId;
   const hasRouter = all.ports.some((port) => isRouterInterface(port) && isOn(port, place.subnet));
   const layout = { ...place, own: !existing, hasRouter, externalId, floatingFrom, direct: told || !externalId };
-  return { ...layout, access: accessOf(spec, layout, owned, diff) };
+  const ipv6 = ipv6PlaceOf(spec, place.network, all, owned, diff);
+  return { ...layout, ipv6, access: accessOf(spec, layout, owned, diff) };
 }

@@ -5,14 +5,16 @@ import type { Machine } from '../../../model/state.js';
 import type { SpecWith } from '../../../spec/schema.js';
 import type { FloatingIp, Port, Server, Volume } from '../api/schemas.js';
 import type { Inventory } from './inventory.js';
+import { ipv6AddressOf } from './ipv6.js';
 import { addressOn, type Layout } from './layout.js';
-import { type Mark, type Marked, nodeOf } from './marks.js';
+import { byMark, type Mark, type Marked, nodeOf } from './marks.js';
 import type { Owned } from './ownership.js';
 import { annotationsOf, faultOf, HOSTNAME_KEY, stateOf } from './server-metadata.js';
 
 export interface Parts {
   server?: Marked<Server>;
   port?: Marked<Port>;
+  extraPorts: Marked<Port>[];
   floatingIp?: FloatingIp;
   rootVolumes: Marked<Volume>[];
   dataVolumes: Marked<Volume>[];
@@ -21,7 +23,7 @@ export interface Parts {
 /** By node key. */
 export class Nodes extends Map<string, Parts> {
   of(key: string): Parts {
-    const parts = this.get(key) ?? { rootVolumes: [], dataVolumes: [] };
+    const parts = this.get(key) ?? { extraPorts: [], rootVolumes: [], dataVolumes: [] };
     this.set(key, parts);
     return parts;
   }
@@ -36,6 +38,7 @@ export function nodesOf(owned: Owned, all: Inventory, id: string | undefined): N
     const parts = nodes.of(nodeOf(port));
     if (!parts.port || port.device_id === parts.server?.id) parts.port = port;
   }
+  for (const [port] of byMark(owned.extraPorts)) nodes.of(nodeOf(port)).extraPorts.push(port);
   // One that somebody attached by hand serves as well, and no second one could be attached.
   for (const parts of nodes.values()) parts.floatingIp = parts.port && attached.get(parts.port.id);
   for (const ip of ofNodes(owned.floatingIps)) nodes.of(nodeOf(ip)).floatingIp ??= ip;
@@ -76,12 +79,16 @@ function hostnameIn(spec: SpecWith<'name'>, { server, port }: Parts, { facts }: 
 }
 
 /** What changes as a machine is started, or given an address. */
-export function whereaboutsOf(parts: Parts, layout: Layout): Pick<Machine, 'state' | 'fault' | 'address' | 'access'> {
+export function whereaboutsOf(
+  parts: Parts,
+  layout: Layout,
+): Pick<Machine, 'state' | 'fault' | 'address' | 'ipv6Address' | 'access'> {
   const { port, floatingIp } = parts;
   const address = port && addressOn(port, layout.subnet);
   const floating = port && floatingIp?.port_id === port.id ? floatingIp.floating_ip_address : undefined;
   const access = layout.direct ? address : floating;
-  return { ...conditionOf(parts), address, access: access ? { address: access, port: 22 } : undefined };
+  const ipv6 = layout.ipv6 && { ipv6Address: port && ipv6AddressOf(port, layout.ipv6) };
+  return { ...conditionOf(parts), address, ...ipv6, access: access ? { address: access, port: 22 } : undefined };
 }
 
 /** Undefined when there is neither a server nor a port. */

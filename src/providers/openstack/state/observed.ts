@@ -1,7 +1,7 @@
 // A cluster as one look at the cloud found it.
 import type { Problem } from '../../../core/errors.js';
 import type { Warning } from '../../../core/events.js';
-import type { Group } from '../../../model/security.js';
+import type { Group } from '../../../model/network/security.js';
 import type { ClusterRecord } from '../../../model/state.js';
 import type { SpecWith } from '../../../spec/schema.js';
 import type { Project } from '../api/project.js';

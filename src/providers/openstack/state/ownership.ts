@@ -28,9 +28,12 @@ export interface Owned {
   anchors: Anchor[];
   networks: Marked<Network>[];
   subnets: Marked<Subnet>[];
+  ipv6Subnets: Marked<Subnet>[];
   routers: Marked<Router>[];
   securityGroups: Marked<SecurityGroup>[];
+  /** On the nodes' network. */
   ports: Marked<Port>[];
+  extraPorts: Marked<Port>[];
   floatingIps: Marked<FloatingIp>[];
   servers: Marked<Server>[];
   serverGroups: Marked<ServerGroup>[];
@@ -75,10 +78,14 @@ function usedFirst<T extends Made>(all: T[], use: (item: T) => boolean | number)
   return all.sort((a, b) => Number(use(b)) - Number(use(a)) || oldestFirst(a, b));
 }
 
+function ofKind<T>(kind: string, all: Marked<T>[]): [those: Marked<T>[], others: Marked<T>[]] {
+  return [all.filter(({ mark }) => mark.kind === kind), all.filter(({ mark }) => mark.kind !== kind)];
+}
+
 export function ownershipOf(name: string, projectId: string, all: Inventory): { owned: Owned; disowned: Disowned } {
   const described = <T extends { description: string; project_id: string }>(items: T[]): Marked<T>[] =>
     markedFor(name, items, (item) => (item.project_id === projectId ? item.description : undefined));
-  const ports = described(all.ports);
+  const [extraPorts, ports] = ofKind('extra-port', described(all.ports));
   const used = new Set([
     ...ports.flatMap((port) => [
       port.device_id,
@@ -100,7 +107,10 @@ export function ownershipOf(name: string, projectId: string, all: Inventory): { 
   const portUse = ({ id, device_id, fixed_ips }: Port): number =>
     2 * Number(serverIds.has(device_id) || fixed_ips.some(({ ip_address }) => ip_address === address)) +
     Number(device_id !== '' || used.has(id) || fixed_ips.some(({ ip_address }) => used.has(ip_address)));
-  const subnets = usedFirst(described(all.subnets), ({ id }) => used.has(id));
+  const [ipv6Subnets, subnets] = ofKind(
+    'ipv6-subnet',
+    usedFirst(described(all.subnets), ({ id }) => used.has(id)),
+  );
   const groups = described(all.securityGroups).filter(({ mark }) => mark.kind !== 'record');
   const balancers = described(all.balancers);
   const ownPorts = new Set([
@@ -115,9 +125,11 @@ export function ownershipOf(name: string, projectId: string, all: Inventory): { 
       anchors: all.anchors,
       networks: usedFirst(described(all.networks), ({ id }) => id === subnets[0]?.network_id),
       subnets,
+      ipv6Subnets,
       routers: usedFirst(described(all.routers), ({ id }) => used.has(id)),
       securityGroups: usedFirst(groups, (one) => 1000 * Number(used.has(one.id)) + one.security_group_rules.length),
       ports: usedFirst(ports, portUse),
+      extraPorts: usedFirst(extraPorts, portUse),
       floatingIps: usedFirst(
         floatingIps.filter(({ port_id }) => ownPorts.has(port_id)),
         ({ port_id }) => port_id !== '',

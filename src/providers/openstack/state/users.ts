@@ -18,7 +18,7 @@ export function userBehind({ all }: Observed, { id, name, device_id }: Port): Us
 /** Neutron's own ports go with the network, and so do the links to the cluster's routers. */
 export function usersOfNetwork(observed: Observed, networkId: string): User[] {
   const { all, owned } = observed;
-  const own = new Set([...owned.routers, ...owned.subnets].map(({ id }) => id));
+  const own = new Set([...owned.routers, ...owned.subnets, ...owned.ipv6Subnets].map(({ id }) => id));
   const isUser = (port: Port): boolean =>
     isRouterInterface(port) ? !own.has(port.device_id) : !port.device_owner.startsWith('network:');
   return [

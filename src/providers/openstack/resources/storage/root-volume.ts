@@ -1,15 +1,15 @@
 // The volumes that servers boot from. Nova deletes one with its server.
-import { bootable, DUPLICATES, machineDeleted } from '../../../model/plan/milestones.js';
-import { type Member, nodeKey } from '../../../model/state.js';
-import type { VolumeSpec } from '../../../spec/roles.js';
-import { operation } from '../../operation.js';
-import type { Snapshot, Volume } from '../api/schemas.js';
-import { type Blueprints, readBlueprints } from '../blueprints.js';
-import { listed } from '../diff-builder.js';
-import type { Live } from '../live.js';
-import { type Comparison, gone, inTurn, type Resource, stayingNodes } from '../resource.js';
-import { isAttached, type Parts } from '../state/machines.js';
-import { VOLUME_ID_KEY, wasNeverAttached } from '../state/ownership.js';
+import { bootable, DUPLICATES, machineDeleted } from '../../../../model/plan/milestones.js';
+import { type Member, nodeKey } from '../../../../model/state.js';
+import type { VolumeSpec } from '../../../../spec/roles.js';
+import { operation } from '../../../operation.js';
+import type { Snapshot, Volume } from '../../api/schemas.js';
+import { type Blueprints, readBlueprints } from '../../blueprints.js';
+import { listed } from '../../diff-builder.js';
+import type { Live } from '../../live.js';
+import { type Comparison, gone, inTurn, type Resource, stayingNodes } from '../../resource.js';
+import { isAttached, type Parts } from '../../state/machines.js';
+import { VOLUME_ID_KEY, wasNeverAttached } from '../../state/ownership.js';
 import { deleteVolume, recordIdIfAbsent, snapshotsIn } from './volume.js';
 
 interface Details {

@@ -1,23 +1,23 @@
 // A role's raw disks. They outlive their servers, and go only with `--delete-volumes`.
-import { compareVersions } from '../../../clients/openstack/cloud.js';
-import { OverkubeError } from '../../../core/errors.js';
-import { matchDisks } from '../../../model/data-volumes.js';
-import { DUPLICATES, equipped, NODES_DONE, running, volumesGrown } from '../../../model/plan/milestones.js';
-import { type Member, nodeKey } from '../../../model/state.js';
-import type { DataVolumeSpec } from '../../../spec/roles.js';
-import { operation } from '../../operation.js';
-import type { Turn } from '../../provider.js';
-import { findServer } from '../api/lists.js';
-import type { Server, Snapshot, Volume } from '../api/schemas.js';
-import { EXTEND_ATTACHED, hasFailed } from '../api/volumes.js';
-import { zoneOf } from '../blueprints.js';
-import { listed } from '../diff-builder.js';
-import { type Live, present } from '../live.js';
-import { aboutNode, type Comparison, gone, inTurn, type Resource } from '../resource.js';
-import { isAttached, type Parts } from '../state/machines.js';
-import { byMark, type Marked, markInMetadata, nodeOf } from '../state/marks.js';
-import { VOLUME_ID_KEY, wasNeverAttached } from '../state/ownership.js';
-import { stateOf } from '../state/server-metadata.js';
+import { compareVersions } from '../../../../clients/openstack/cloud.js';
+import { OverkubeError } from '../../../../core/errors.js';
+import { matchDisks } from '../../../../model/data-volumes.js';
+import { DUPLICATES, equipped, NODES_DONE, running, volumesGrown } from '../../../../model/plan/milestones.js';
+import { type Member, nodeKey } from '../../../../model/state.js';
+import type { DataVolumeSpec } from '../../../../spec/roles.js';
+import { operation } from '../../../operation.js';
+import type { Turn } from '../../../provider.js';
+import { findServer } from '../../api/lists.js';
+import type { Server, Snapshot, Volume } from '../../api/schemas.js';
+import { EXTEND_ATTACHED, hasFailed } from '../../api/volumes.js';
+import { zoneOf } from '../../blueprints.js';
+import { listed } from '../../diff-builder.js';
+import { type Live, present } from '../../live.js';
+import { aboutNode, type Comparison, gone, inTurn, type Resource } from '../../resource.js';
+import { isAttached, type Parts } from '../../state/machines.js';
+import { byMark, type Marked, markInMetadata, nodeOf } from '../../state/marks.js';
+import { VOLUME_ID_KEY, wasNeverAttached } from '../../state/ownership.js';
+import { stateOf } from '../../state/server-metadata.js';
 import { deleteVolume, describeVolumes, recordIdIfAbsent, snapshotsIn } from './volume.js';
 
 interface Details {

@@ -1,9 +1,9 @@
-import { certificates, renewCertificates } from '../../operations/certs.js';
-import { rotateCertificates } from '../../operations/rotate.js';
-import { carryOut } from '../change.js';
-import { readSpec, readSpecOrName } from '../files.js';
-import type { Invocation } from '../invocation.js';
-import { certificatesView } from '../view/certificates.js';
+import { certificates, renewCertificates } from '../../../operations/certs.js';
+import { rotateCertificates } from '../../../operations/rotate.js';
+import { carryOut } from '../../change.js';
+import { readSpec, readSpecOrName } from '../../files.js';
+import type { Invocation } from '../../invocation.js';
+import { certificatesView } from '../../view/certificates.js';
 
 export async function certsCommand(cli: Invocation): Promise<void> {
   cli.result(await certificates(await readSpecOrName(cli), cli.options), certificatesView);

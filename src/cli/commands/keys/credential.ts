@@ -1,6 +1,6 @@
-import { rotateCredential } from '../../operations/credential.js';
-import { readSpec } from '../files.js';
-import type { Invocation } from '../invocation.js';
+import { rotateCredential } from '../../../operations/credential.js';
+import { readSpec } from '../../files.js';
+import type { Invocation } from '../../invocation.js';
 
 export async function rotateCommand(cli: Invocation): Promise<void> {
   cli.startStream();

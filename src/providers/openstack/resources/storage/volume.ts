@@ -1,19 +1,19 @@
 // What root, data and claimed volumes have in common: their own id in their metadata, and the way in which they go.
 
-import { once } from '../../../core/graph.js';
-import type { Action } from '../../../model/plan/action.js';
-import type { Loss } from '../../../model/plan/change.js';
-import type { Member } from '../../../model/state.js';
-import { operation } from '../../operation.js';
-import { listSnapshots } from '../api/lists.js';
-import type { Project } from '../api/project.js';
-import type { Snapshot, Volume } from '../api/schemas.js';
-import { heldBySnapshots } from '../api/volumes.js';
-import { listed } from '../diff-builder.js';
-import type { Live } from '../live.js';
-import { aboutNode, type Comparison, type Resource } from '../resource.js';
-import { CSI_CLUSTER_KEY } from '../state/made-by-kubernetes.js';
-import { VOLUME_ID_KEY, wasNeverAttached } from '../state/ownership.js';
+import { once } from '../../../../core/graph.js';
+import type { Action } from '../../../../model/plan/action.js';
+import type { Loss } from '../../../../model/plan/change.js';
+import type { Member } from '../../../../model/state.js';
+import { operation } from '../../../operation.js';
+import { listSnapshots } from '../../api/lists.js';
+import type { Project } from '../../api/project.js';
+import type { Snapshot, Volume } from '../../api/schemas.js';
+import { heldBySnapshots } from '../../api/volumes.js';
+import { listed } from '../../diff-builder.js';
+import type { Live } from '../../live.js';
+import { aboutNode, type Comparison, type Resource } from '../../resource.js';
+import { CSI_CLUSTER_KEY } from '../../state/made-by-kubernetes.js';
+import { VOLUME_ID_KEY, wasNeverAttached } from '../../state/ownership.js';
 
 interface Deletion {
   volume: Volume;

@@ -1,7 +1,8 @@
 // What traffic the nodes accept. Every node is in exactly one of two groups.
 import ipaddr from 'ipaddr.js';
-import type { SecurityRuleSpec } from '../spec/access.js';
-import type { Spec } from '../spec/schema.js';
+import type { SecurityRuleSpec } from '../../spec/access.js';
+import type { Spec } from '../../spec/schema.js';
+import { isIpv6 } from './ranges.js';
 
 export const GROUPS = ['controllers', 'workers'] as const;
 export type Group = (typeof GROUPS)[number];
@@ -23,6 +24,7 @@ export interface Rule {
   protocol: string;
   /** The first and last port. Absent for all. */
   ports?: [number, number];
+  ipv6?: boolean;
 }
 
 /** The address ranges that may reach each, from outside the cluster. */
@@ -45,6 +47,7 @@ export interface Surroundings {
   access: Access;
   /** The range of the nodes' subnet, where balancers also sit. */
   cidr: string;
+  ipv6?: { cidr: string } | undefined;
   endpoint: 'virtual-ip' | 'octavia';
   /** Whether SSH reaches workers without a hop through a controller. */
   direct: boolean;
@@ -52,7 +55,13 @@ export interface Surroundings {
 
 function allow(to: readonly Group[], from: readonly string[], protocol: string, first?: number, last = first): Rule[] {
   const ports: Rule['ports'] = first === undefined || last === undefined ? undefined : [first, last];
-  return to.flatMap((group) => from.map((source) => ({ to: group, from: source, protocol, ports })));
+  return to.flatMap((group) =>
+    from.map((source) => ({ to: group, from: source, protocol, ports, ...(isIpv6(source) && { ipv6: true }) })),
+  );
+}
+
+function isGroup(source: string): boolean {
+  return GROUPS.some((group) => group === source);
 }
 
 function amongNodes(cni: Spec['cni']): Rule[] {
@@ -91,23 +100,30 @@ function fromFile(rule: SecurityRuleSpec): Rule[] {
 }
 
 /** Also the rule's identity: two rules that read the same let the same traffic in. */
-export function describeRule({ to, from, protocol, ports }: Rule): string {
+export function describeRule({ to, from, protocol, ports, ipv6 }: Rule): string {
   const everyPort = !ports || (ports[0] === 1 && ports[1] === 65535);
-  return `${protocol}${everyPort ? '' : ` ${[...new Set(ports)].join('-')}`} from ${from} to ${to}`;
+  const family = ipv6 && !isIpv6(from) ? ' over IPv6' : '';
+  return `${protocol}${everyPort ? '' : ` ${[...new Set(ports)].join('-')}`} from ${from} to ${to}${family}`;
 }
 
-export function securityRules(spec: Spec, { access, cidr, endpoint, direct }: Surroundings): Rule[] {
+export function securityRules(spec: Spec, { access, cidr, ipv6, endpoint, direct }: Surroundings): Rule[] {
+  const subnets = ipv6 ? [cidr, ipv6.cidr] : [cidr];
+  // The API, etcd and SSH stay on IPv4.
+  const inBothFamilies = (rules: Rule[]): Rule[] => {
+    const twins = ipv6 ? rules.filter(({ from, ports }) => isGroup(from) && ports?.join() !== ETCD_PORTS.join()) : [];
+    return [...rules, ...twins.map((rule) => ({ ...rule, ipv6: true }))];
+  };
   const rules = [
-    ...amongNodes(spec.cni),
+    ...inBothFamilies(amongNodes(spec.cni)),
     ...allow(['controllers'], access.api, 'tcp', API_PORT),
     ...allow(['controllers'], endpoint === 'octavia' ? [cidr] : GROUPS, 'tcp', API_PORT),
     ...(endpoint === 'virtual-ip' ? allow(['controllers'], ['controllers'], VRRP) : []),
     ...allow(direct ? GROUPS : ['controllers'], sshSources(spec, cidr, access.ssh), 'tcp', SSH_PORT),
     ...allow(GROUPS, ['controllers'], 'tcp', SSH_PORT),
     // What a Service's balancer needs: the NodePorts, and kube-proxy's health check.
-    ...['tcp', 'udp'].flatMap((protocol) => allow(GROUPS, [cidr], protocol, 30000, 32767)),
-    ...allow(GROUPS, [cidr], 'tcp', 10256),
-    ...spec.network.securityRules.flatMap(fromFile),
+    ...['tcp', 'udp'].flatMap((protocol) => allow(GROUPS, subnets, protocol, 30000, 32767)),
+    ...allow(GROUPS, subnets, 'tcp', 10256),
+    ...inBothFamilies(spec.network.securityRules.flatMap(fromFile)),
   ];
   return [...new Map(rules.map((rule) => [describeRule(rule), rule])).values()];
 }
@@ -118,6 +134,6 @@ export function exposedBy({ to, from, protocol, ports }: Rule): string[] {
     ['tcp', 'any'].includes(protocol) && (!ports || (ports[0] <= port && port <= ports[1]));
   return [
     ...(to === 'controllers' && from !== 'controllers' && ETCD_PORTS.some(opens) ? ['etcd'] : []),
-    ...(!GROUPS.some((group) => group === from) && opens(KUBELET_PORT) ? ['the kubelets'] : []),
+    ...(!isGroup(from) && opens(KUBELET_PORT) ? ['the kubelets'] : []),
   ];
 }

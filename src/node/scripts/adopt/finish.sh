@@ -1,0 +1,3 @@
+source ../lib/adoption.sh
+
+rm -f "$READING_KEY"

@@ -1,0 +1,3 @@
+source ../lib/adoption.sh
+
+save_originals
