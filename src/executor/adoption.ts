@@ -74,9 +74,10 @@ async function convert(execution: Execution, member: Member): Promise<void> {
   await run.task('convert-node', 'convert the node', hostname, () =>
     restarting(execution, machine, async () => {
       await withCustomSettings(execution, member, () => installNode(host, setup, { address }));
+      // First, since a kubelet takes two minutes over a manifest that changes just as it starts.
+      if (machine.controlPlane && joinedControllers(execution).length > 1) await readEncryptedSecrets(host);
       await certifyKubelet(execution, machine);
       await switchKubelet(host, hostname, address);
-      if (machine.controlPlane && joinedControllers(execution).length > 1) await readEncryptedSecrets(host);
     }),
   );
   await markNode(execution, member, ['node']);

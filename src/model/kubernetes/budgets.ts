@@ -42,6 +42,7 @@ export function whyItStays(pod: Pod, budgets: Budget[]): string {
   const name = `The pod ${pod.namespace}/${pod.name}`;
   if (pod.terminating) return `${name} is still terminating.`;
   const holding = budgetsOver(pod, budgets);
-  if (holding.length === 0) return `${name} could not be evicted.`;
+  // Kubernetes evicts no pod that two budgets cover.
+  if (holding.length < 2 && !holding[0]?.exhausted) return `${name} could not be evicted.`;
   return `${name} is held by the disruption budget ${holding.map((budget) => `${budget.namespace}/${budget.name}`).join(' and ')}.`;
 }

@@ -1,6 +1,8 @@
-# Gives a controller the files and tools of one that overkube made. Nothing that runs reads any of it.
+# Gives a controller the files and tools of one that overkube made. Nothing restarts.
 source ../lib/adoption.sh
+source ../lib/api-certificate.sh
 source ../lib/kubeadm.sh
+source ../lib/pods.sh
 source ../lib/programs.sh
 declare -g version shared_keys
 declare -ga files
@@ -11,3 +13,6 @@ decode "$shared_keys" | tar --extract --gzip --to-stdout encryption.yaml | put 6
 sync "$PKI/encryption.yaml"
 put_controller_files "${files[@]}"
 claim_etcd
+# Steps on a controller reach its API server at 127.0.0.1, which kubeadm leaves out of the certificate.
+update_certificate
+within 90 answers kube-apiserver

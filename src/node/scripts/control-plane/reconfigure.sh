@@ -1,5 +1,6 @@
 # Writes the manifests again, and waits for the pods that changed. If one does not come back, all is put back as it
 # was: a wrong flag on the only API server would otherwise leave no way to repair it.
+source ../lib/api-certificate.sh
 source ../lib/archive.sh
 source ../lib/kubeadm.sh
 source ../lib/pods.sh
@@ -17,21 +18,6 @@ put_back() {
   cp -a old/manifests/. "$MANIFESTS"
   within 180 answers kube-apiserver || true
   echo 'The control plane has its old settings back.' >&2
-}
-
-names_in() { openssl x509 -in "$1" -noout -ext subjectAltName | tr -d ' ' | tr , '\n' | sort -u; }
-
-# kubeadm adds names of its own, so a trial certificate says which it would hold. The API server reloads it by itself.
-update_certificate() {
-  local wanted present
-  mkdir pki
-  ln -s "$PKI/ca.crt" "$PKI/ca.key" pki/
-  sed "/^kind: \"\?ClusterConfiguration/a certificatesDir: $PWD/pki" "$KUBEADM_CONFIG" >trial.yaml
-  kubeadm init phase certs apiserver --config trial.yaml >&2
-  wanted=$(names_in pki/apiserver.crt)
-  present=$(names_in "$PKI/apiserver.crt")
-  [ "$wanted" = "$present" ] || mv pki/apiserver.key pki/apiserver.crt "$PKI"
-  serve_bridges
 }
 
 # The initial cluster tells how a member once joined, and means nothing afterwards.

@@ -1,6 +1,6 @@
 ORIGINALS=/var/lib/overkube/before-adoption.tar.gz
 # The API servers' key for Secrets, behind `identity`: with it they read what another has encrypted.
-READING_KEY=$PKI/encryption-reading.yaml
+export READING_KEY=$PKI/encryption-reading.yaml
 
 save_originals() (
   [ ! -e $ORIGINALS ] || return 0
