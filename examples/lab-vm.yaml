@@ -12,6 +12,12 @@ api:
 roles:
   Controller: { count: 1 }
   Compute: { count: 1, flavor: m1.single }
+# An emulated controller is too slow to keep a lease, and has no time for more pods.
+networkPolicy: false
+metricsServer: false
+controlPlane:
+  controllerManager: { extraArgs: { leader-elect: "false" } }
+  scheduler: { extraArgs: { leader-elect: "false" } }
 # The lab has no metadata service to fall back on.
 cloudProvider:
   config:

@@ -34,7 +34,10 @@ const LAB_LIMITS: [RegExp, string][] = [
     /(ConfigMap|Secrets) should be consumable (via the environment|as environment variable names)/,
     "the shell of Debian 12's busybox drops a variable with a name such as data-1",
   ],
-  [/ImageVolume should succeed with pod/, "it looks for Alpine's os-release in an image that the lab makes from Debian"],
+  [
+    /ImageVolume should succeed with pod/,
+    "it looks for Alpine's os-release in an image that the lab makes from Debian",
+  ],
 ];
 
 async function buildCluster(kubernetes: string): Promise<string> {

@@ -37,6 +37,14 @@ const { values: flags } = parseArgs({
   },
 });
 
+/** An emulated controller is too slow to keep a lease, and has no time for more pods. */
+const ALONE = { extraArgs: { 'leader-elect': 'false' } };
+const SPARING = {
+  networkPolicy: false,
+  metricsServer: false,
+  controlPlane: { controllerManager: ALONE, scheduler: ALONE },
+};
+
 /** A server and a network that have the cluster's names and not its mark. */
 async function plantDecoys(cluster: Cluster): Promise<void> {
   const server = `${cluster.name}-controller-0`;
@@ -74,7 +82,8 @@ async function accepts(host: string, port: number): Promise<boolean> {
 await scenario('create', async () => {
   const { image, kubernetes } = flags;
   const roles = { Controller: { image: flags['controller-image'] }, Compute: { count: 2 } };
-  const cluster = await Cluster.prepare('create', { image, kubernetes, roles });
+  const isEmulated = (flags['controller-image'] ?? image).endsWith('-vm');
+  const cluster = await Cluster.prepare('create', { image, kubernetes, roles, ...(isEmulated && SPARING) });
   cluster.layers = flags.file.map((file) => resolve(file));
   const inPod = (pod: Pod, script: string): Promise<string> =>
     cluster.kubectl(['exec', pod.metadata.name, '--', 'sh', '-ec', script]);

@@ -7,7 +7,7 @@ import { isOurCordon, listNodes } from '../node/kubernetes/nodes.js';
 import { deleteTokens } from '../node/kubernetes/tokens.js';
 import type { Finish } from '../planner/actions.js';
 import type { Execution } from './context.js';
-import { mayPause, uncordon } from './nodes/drain.js';
+import { mayLoseClients, uncordon } from './nodes/drain.js';
 import { joinedControllers, serveApiFrom } from './nodes/endpoint.js';
 import { awaitDns, awaitReady, awaitReturn } from './nodes/readiness.js';
 
@@ -15,7 +15,7 @@ async function spreadDns(execution: Execution): Promise<void> {
   const { controllers, watchers } = execution;
   const pod = await controllers.kubernetes(findCrowdedDns);
   if (!pod?.node) return;
-  if (mayPause(execution)) await watchers.awaitReturn(pod.node);
+  if (mayLoseClients(execution)) await watchers.awaitReturn(pod.node);
   await controllers.kubernetes((api) => moveDns(api, pod));
 }
 

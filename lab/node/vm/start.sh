@@ -26,9 +26,10 @@ if [ -d "$STATE/drives/$id/openstack" ]; then
   disks+=(-drive "if=none,id=config,file=$dir/config.iso,format=raw,readonly=on" -device "virtio-blk-pci,drive=config")
 fi
 
-# Emulation is cheapest with one thread, which needs no atomic instructions, and with a processor
-# whose lack of vector instructions keeps programs on their scalar code.
-processor=(-accel "tcg,thread=single,tb-size=1024" -cpu qemu64)
+# Emulation is cheapest with one thread, which needs no atomic instructions, but a control plane needs more than
+# one core. This processor's lack of vector instructions keeps programs on their scalar code.
+threads=$([ "$vcpus" = 1 ] && echo single || echo multi)
+processor=(-accel "tcg,thread=$threads,tb-size=1024" -cpu qemu64)
 # A busy host would make the guest distrust its clock and report stalls. The rest saves emulated work.
 options="root=/dev/vda rw console=ttyS0 quiet tsc=reliable no_timer_check nowatchdog"
 options+=" rcupdate.rcu_cpu_stall_suppress=1 mitigations=off nokaslr init_on_alloc=0 cryptomgr.notests audit=0"

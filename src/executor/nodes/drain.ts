@@ -121,16 +121,25 @@ export function mayPause({ controllers }: Execution): boolean {
   return controllers.running().length < 3;
 }
 
+/**
+ * An address that something else moves among the controllers leaves clients on dead connections until their next ping.
+ * The API servers go on counting those, so with three controllers no count is taken, and the wait goes by the clock.
+ */
+export function mayLoseClients(execution: Execution): boolean {
+  return mayPause(execution) || execution.writer.foundation().endpoint.kind === 'address';
+}
+
 /** Gives whether the node is empty. If not, its kubelet is silent, and its pods may still run. */
 export function drain(execution: Execution, name: string): Promise<boolean> {
   const { run, spec, controllers, watchers } = execution;
   return run.task('drain', 'drain', name, async () => {
     if (!spec.drain.force) await refuseUnmanagedPods(execution, name);
-    if (mayPause(execution)) {
+    if (mayLoseClients(execution)) {
       await controllers.healthy();
       await watchers.awaitReturn(name);
       // While its pods still watch: a controller's drain comes before its restart.
-      if (controllers.running().some(({ hostname }) => hostname === name)) await watchers.count();
+      if (mayPause(execution) && controllers.running().some(({ hostname }) => hostname === name))
+        await watchers.count();
     }
     const why = async (): Promise<string> => (await whatStays(execution, name)).slice(0, 3).join(' ');
     const waiting = { what: 'its pods to leave', node: name, why };

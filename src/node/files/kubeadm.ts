@@ -144,6 +144,8 @@ export function renderControllerConfig(
       kind: 'InitConfiguration',
       localAPIEndpoint: { advertiseAddress: node.address, bindPort: API_PORT },
       nodeRegistration: nodeRegistration(node),
+      // A recent kubeadm makes its first call before it waits for the API server, and would give up after a minute.
+      timeouts: { kubernetesAPICall: '4m0s' },
     },
     clusterConfiguration(node, version, filesDigest),
     // The other kubelet settings are drop-in files on each node, so that roles can differ and a setting can be unset.
