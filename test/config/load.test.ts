@@ -120,7 +120,7 @@ describe('errors', () => {
       '1.yaml:7:1 name is also given on line 1.',
       '1.yaml:7:7 name must be up to 50 letters, digits and inner hyphens.',
       '2.yaml:1:1 Unknown key update_identifier. Did you mean updateIdentifier?',
-      '2.yaml:2:6 cni must be one of flannel, none.',
+      '2.yaml:2:6 cni must be one of flannel, none, existing.',
       '2.yaml:4:5 hosts[0].address is missing.',
     ]);
   });

@@ -8,11 +8,13 @@ import { destroy } from '../../src/operations/destroy.js';
 import { status } from '../../src/operations/inspect/status.js';
 import { nodeEdit } from '../../src/operations/node-edit.js';
 import { restore } from '../../src/operations/restore.js';
+import { fileIn } from '../fake-hosts/values.js';
 import { YEAR } from '../fake-hosts/world.js';
 import { scratchFolder } from '../scratch.js';
 import {
   cluster,
   deleteServer,
+  emptyCloud,
   etcdNames,
   expectSound,
   expireLock,
@@ -232,6 +234,17 @@ describe('a roll', () => {
     expect(hosts.state.cluster.nodes.get('w1').taints).toHaveLength(1);
     await up(hosts, file(1, 2));
     expect(hosts.state.cluster.nodes.get('w1').taints).toEqual([]);
+  });
+
+  test("a controller that awaits its turn keeps files that its own API server reads, whatever the cluster's version", async () => {
+    const hosts = emptyCloud();
+    await up(hosts, file(3, 0, { kubernetes: '1.33.4' }));
+    await up(hosts, file(3, 0));
+    const versionOf = (files) => /^apiVersion: .*\/(\w+)/.exec(fileIn({ files }, 'authentication.yaml'))[1];
+    const upgrades = hosts.log.filter(({ step }) => step === 'upgrade/control-plane');
+    expect(upgrades.map(({ values }) => [values.files_before, values.files].map(versionOf))).toEqual(
+      Array(3).fill(['v1beta1', 'v1']),
+    );
   });
 
   test('an upgrade that is cut off cannot be turned back, and resumes after its one snapshot', async () => {

@@ -220,8 +220,13 @@ test.each([
   [{ matchExpressions: [{ key: 'tier', operator: 'Exists' }] }, false],
   [{ matchExpressions: [{ key: 'app', operator: 'DoesNotExist' }] }, false],
 ])('a budget with the selector %j holds a pod of its own namespace: %s', (selector, holds) => {
-  const budgets = ['shop', 'other'].map((namespace) => ({ namespace, name: 'keep', selector }));
+  const budgets = ['shop', 'other'].map((namespace) => ({ namespace, name: 'keep', selector, exhausted: true }));
   expect(whyItStays({ namespace: 'shop', name: 'web', labels: { app: 'web' } }, budgets)).toBe(
     `The pod shop/web ${holds ? 'is held by the disruption budget shop/keep' : 'could not be evicted'}.`,
   );
+});
+
+test('a budget that has room is not blamed for a pod that stays', () => {
+  const budget = { namespace: 'shop', name: 'keep', selector: {}, exhausted: false };
+  expect(whyItStays({ namespace: 'shop', name: 'web', labels: {} }, [budget])).toMatch(/could not be evicted/);
 });

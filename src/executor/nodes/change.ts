@@ -54,9 +54,11 @@ export async function upgrade(execution: Execution, member: Member): Promise<voi
     });
     await writer.annotateCluster({ upgrading: version });
   }
-  const running = await execution.controllers.use(clusterVersion);
+  const cluster = await execution.controllers.use(clusterVersion);
+  // Where the cluster is still behind, kubeadm takes its version from the configuration that goes in first.
+  const own = cluster === version ? (machine.annotations.controlPlaneVersion ?? cluster) : cluster;
   await run.task('upgrade-control-plane', 'upgrade the control plane', hostname, () =>
-    restarting(execution, machine, () => upgradeControlPlane(host, setup, kubeadmNode(execution, member), running)),
+    restarting(execution, machine, () => upgradeControlPlane(host, setup, kubeadmNode(execution, member), { cluster, own })),
   );
   await writer.annotate(machine, { controlPlaneVersion: version });
 }

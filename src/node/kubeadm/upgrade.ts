@@ -24,16 +24,17 @@ export async function clusterVersion(controller: Host): Promise<string> {
   return parseVersion(/^kubernetesVersion: (.*)$/m.exec(configuration)?.[1] ?? '').text;
 }
 
+/** Until its turn, a controller's `own` version lags behind the cluster's, and its API server may restart meanwhile. */
 export async function upgradeControlPlane(
   host: Host,
   setup: NodeSetup,
   node: ControllerNode,
-  running: string,
+  versions: { cluster: string; own: string },
 ): Promise<void> {
   const values = {
     ...upgradeValues(setup),
-    cluster_version: running,
-    files_before: controllerFiles(node, running),
+    cluster_version: versions.cluster,
+    files_before: controllerFiles(node, versions.own),
     files: controllerFiles(node),
   };
   await host.change('kubeadm upgrade', script('upgrade/control-plane', values), { seconds: 2400 });
