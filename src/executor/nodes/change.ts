@@ -58,7 +58,9 @@ export async function upgrade(execution: Execution, member: Member): Promise<voi
   // Where the cluster is still behind, kubeadm takes its version from the configuration that goes in first.
   const own = cluster === version ? (machine.annotations.controlPlaneVersion ?? cluster) : cluster;
   await run.task('upgrade-control-plane', 'upgrade the control plane', hostname, () =>
-    restarting(execution, machine, () => upgradeControlPlane(host, setup, kubeadmNode(execution, member), { cluster, own })),
+    restarting(execution, machine, () =>
+      upgradeControlPlane(host, setup, kubeadmNode(execution, member), { cluster, own }),
+    ),
   );
   await writer.annotate(machine, { controlPlaneVersion: version });
 }

@@ -107,6 +107,14 @@ test.each([
   expect((await problemsOf([text])).join('\n')).toMatch(cause);
 });
 
+test.each(['debian  # the image has it', 'debian ; the image has it', '"debian" # the image has it'])(
+  "a comment after a group's variable is no part of its value: %s",
+  async (value) => {
+    const inventory = `[kube_control_plane]\nnode1 ansible_host=192.0.2.11\n[all:vars]\nansible_user=${value}\n`;
+    expect((await specOf([{ name: 'demo' }, inventory])).ssh.user).toBe('debian');
+  },
+);
+
 test('the inventory that render prints reads back as the same hosts', async () => {
   await fc.assert(
     fc.asyncProperty(fc.integer({ min: 1, max: 3 }), fc.nat(4), async (controllers, workers) => {

@@ -6,6 +6,7 @@ import type { Inventory } from './groups.js';
 
 const SECTION = /^\[([^:\]\s]+)(?::(\w+))?\]\s*(#.*)?$/;
 const WORD = /(?:[^\s"'#\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|#.*|["'\\]/g;
+const TRAILING_COMMENT = /\s[#;][^"']*$/;
 const QUOTED = /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g;
 
 const unquoted = (word: string): string =>
@@ -36,7 +37,7 @@ export function readIni(file: string, text: string, inventory: Inventory): void 
       [, group = '', kind = 'hosts'] = section;
       if (!/^(hosts|children|vars)$/.test(kind)) refuse(`A section is of hosts, children or vars, and not of ${kind}.`);
     } else if (/^([#;]|$)/.test(line)) continue;
-    else if (kind === 'vars') inventory.addVariables(group, [variable(line)]);
+    else if (kind === 'vars') inventory.addVariables(group, [variable(line.replace(TRAILING_COMMENT, '').trimEnd())]);
     else {
       const words = (line.match(WORD) ?? []).filter((word) => !word.startsWith('#'));
       if (words.some((word) => /^["'\\]$/.test(word))) refuse('A quote is not closed.');
