@@ -29,7 +29,7 @@ function isUnset(value: unknown): boolean {
 }
 
 /** The part of `given` that `defaults` does not explain. */
-export function beyond(given: unknown, defaults: unknown): unknown {
+function beyond(given: unknown, defaults: unknown): unknown {
   if (!isFields(given)) return isUnset(given) || isDeepStrictEqual(given, defaults) ? undefined : given;
   const left = Object.entries(given)
     .map(([key, value]) => [key, beyond(value, isFields(defaults) ? defaults[key] : undefined)])
