@@ -127,7 +127,7 @@ export interface Writer {
   foundation(): Foundation;
   /** Whether a create, of this run or of one that died just before it, may have left a duplicate. */
   inDoubt(): boolean;
-  /** What the machine that is about to be made has on its role's `networks`. */
+  /** What a new machine has on its role's `networks`. */
   interfacesOf(member: Member): Interface[];
   /** Returns when the machine is active. The annotations are set as it is made. */
   create(member: Member, boot: { userData: string; annotations: Annotations }): Promise<void>;

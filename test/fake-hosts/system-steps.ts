@@ -49,6 +49,7 @@ export const SYSTEM_STEPS: Record<string, Handler> = {
     authorize(call);
   },
   'system/add-ipv6': () => '',
+  'system/drop-dns-servers': () => '',
   'custom/files': () => '',
   'custom/settings': ({ values }) =>
     values.packages.includes('no-such-package') ? fail('E: Unable to locate package no-such-package') : '',

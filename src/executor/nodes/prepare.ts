@@ -5,7 +5,7 @@ import { providerEnabled } from '../../model/provider.js';
 import type { Member } from '../../model/state.js';
 import { runBeforeJoin } from '../../node/custom/apply.js';
 import { pullImages } from '../../node/kubeadm/images.js';
-import { addIpv6, installNode } from '../../node/system/install.js';
+import { addIpv6, dropDnsServers, installNode } from '../../node/system/install.js';
 import { awaitPackageManager } from '../../node/system/packages.js';
 import { clockProblem } from '../../node/system/system.js';
 import { addressOf, type Execution, machineOf, setupOf } from '../context.js';
@@ -34,6 +34,8 @@ export async function prepareNode(execution: Execution, member: Member): Promise
       await secureMachine(execution, machine);
       const { ipv6 } = setup.foundation;
       if (ipv6 && machine.ipv6Address) await addIpv6(host, ipv6, addressOf(machine), machine.ipv6Address);
+      const otherDnsServers = execution.writer.interfacesOf(member).flatMap(({ dnsServers }) => dnsServers);
+      if (otherDnsServers.length > 0) await dropDnsServers(host, addressOf(machine), otherDnsServers);
       await awaitPackageManager(run, host);
       await withCustomSettings(execution, member, () =>
         installNode(host, setup, { address: addressOf(machine), providerId }),

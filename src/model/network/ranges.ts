@@ -10,6 +10,8 @@ export interface Interface {
   addresses: string[];
   mtu: number | undefined;
   routes: { destination: string; nexthop: string }[];
+  /** Those of its subnets that the first network lacks. The node must not ask them. */
+  dnsServers: string[];
 }
 
 /** The nodes' IPv6 subnet. */

@@ -5,7 +5,7 @@ const lines = (...all: string[]): string => `${all.join('\n')}\n`;
 
 /**
  * It sorts before cloud-init's file for the port, and so takes its place. That one would add the subnet's default
- * route and DNS servers to those of the first network.
+ * route to that of the first network.
  */
 export function interfaceFile({ mac, addresses, mtu, routes }: Interface): { path: string; content: string } {
   return {

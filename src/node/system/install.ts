@@ -26,6 +26,10 @@ export async function addIpv6(host: Host, subnet: Ipv6Subnet, address: string, i
   await host.change('set up IPv6', script('system/add-ipv6', values));
 }
 
+export async function dropDnsServers(host: Host, address: string, unwanted: string[]): Promise<void> {
+  await host.change('keep DNS on the first network', script('system/drop-dns-servers', { address, unwanted }));
+}
+
 /** Leaves the file's version of Kubernetes and no other, also where a newer one ran. */
 export async function installNode(
   host: Host,

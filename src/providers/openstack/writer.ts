@@ -44,8 +44,10 @@ export function cloudWriter(live: Live): Writer {
     run: (action) => runOperation(OPERATIONS, live, action),
     foundation: () => present(foundationWith(observed, live.endpoint?.address, live.floatingAddress), 'an endpoint'),
     inDoubt: () => project.inDoubt,
-    interfacesOf: (member) =>
-      observed.nodes.of(nodeKey(member)).extraPorts.map((port) => interfaceOf(port, observed.all)),
+    interfacesOf(member) {
+      const dnsServers = project.spec.network.dnsServers ?? observed.layout.subnet?.dns_nameservers ?? [];
+      return observed.nodes.of(nodeKey(member)).extraPorts.map((port) => interfaceOf(port, observed.all, dnsServers));
+    },
     create: (member, boot) => createServer(live, member, boot),
     start: async (machine) => void (await power(machine, (server) => servers.start(server))),
     restart: (machine) => power(machine, (server) => servers.restart(server)),

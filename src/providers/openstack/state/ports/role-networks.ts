@@ -36,8 +36,12 @@ export function networkChanges(parts: Parts, role: Role, all: Network[]): FieldC
   return [{ name: 'networks', from: names(had), to: names(wanted) }];
 }
 
-/** The default route, and the way to the metadata service, stay on the first network. */
-export function interfaceOf({ mac_address, network_id, fixed_ips }: Port, all: Inventory): Interface {
+/** The default route, DNS and the way to the metadata service stay on the first network. */
+export function interfaceOf(
+  { mac_address, network_id, fixed_ips }: Port,
+  all: Inventory,
+  firstDnsServers: string[],
+): Interface {
   const placed = fixed_ips.flatMap(({ subnet_id, ip_address }) =>
     all.subnets.filter(({ id }) => id === subnet_id).map((subnet) => ({ subnet, ip_address })),
   );
@@ -48,5 +52,8 @@ export function interfaceOf({ mac_address, network_id, fixed_ips }: Port, all: I
     routes: placed
       .flatMap(({ subnet }) => subnet.host_routes)
       .filter(({ destination }) => prefixLengthOf(destination) > 0 && !overlaps(destination, LINK_LOCAL)),
+    dnsServers: placed
+      .flatMap(({ subnet }) => subnet.dns_nameservers)
+      .filter((server) => !firstDnsServers.includes(server)),
   };
 }
