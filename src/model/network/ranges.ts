@@ -40,6 +40,16 @@ export function prefixLengthOf(range: string): number {
   return ipaddr.parseCIDR(range)[1];
 }
 
+export function numberOf(ipv4Address: string): number {
+  return Buffer.from(ipaddr.IPv4.parse(ipv4Address).toByteArray()).readUInt32BE();
+}
+
+/** The `count`th address of an IPv4 range, from 0. */
+export function addressIn(range: string, count: number): string {
+  const first = numberOf(ipaddr.IPv4.networkAddressFromCIDR(range).toString());
+  return ipaddr.IPv4.parse(String(first + count)).toString();
+}
+
 /** IPv4 first, which makes it the family of a Service that names none. */
 export function rangesOf({ network }: Pick<Spec, 'network'>, key: 'podCidr' | 'serviceCidr'): string[] {
   return network.dualStack ? [network[key], network.ipv6?.[key] ?? DEFAULT_IPV6[key]] : [network[key]];

@@ -1,6 +1,6 @@
 // The running static pods beside those that the file would make. So hand edits count, as kubeadm's own record does.
 import { isDeepStrictEqual } from 'node:util';
-import ipaddr from 'ipaddr.js';
+import { addressIn } from '../../model/network/ranges.js';
 import type { Component, StaticPod } from '../../node/adoption/survey.js';
 import { EXTRA_FILES } from '../../node/files/kubeadm.js';
 import {
@@ -80,12 +80,6 @@ function podFaults({ spec }: Found, { component, running, rendered }: Pair): (st
       .filter((name) => !rendered.variables.includes(name))
       .map((name) => `${component} has the variable ${name}, which would be lost`),
   ];
-}
-
-/** The `count`th address of a range, from 0. */
-export function addressIn(range: string, count: number): string {
-  const first = Buffer.from(ipaddr.IPv4.networkAddressFromCIDR(range).toByteArray()).readUInt32BE();
-  return ipaddr.IPv4.parse(String(first + count)).toString();
 }
 
 /** A client that knows the API by a name that the certificate lost could no longer connect. */

@@ -1,5 +1,7 @@
 // A running cluster as `adopt` found it, and what follows from it.
+
 import type { Problem } from '../../core/errors.js';
+import { someOf } from '../../core/lists.js';
 import { API_PORT } from '../../model/network/security.js';
 import type { Endpoint, Member } from '../../model/state.js';
 import type { ClusterSurvey } from '../../node/adoption/cluster.js';
@@ -85,10 +87,7 @@ export function byFault<H extends FoundHost>(
   for (const host of hosts) {
     for (const fault of faultsOf(host)) if (fault) names.set(fault, [...(names.get(fault) ?? []), nameOf(found, host)]);
   }
-  return [...names].map(([fault, all]) => {
-    const more = all.length > 5 ? ` and ${all.length - 5} more` : '';
-    return { message: `On ${all.slice(0, 5).join(', ')}${more}, ${fault}.` };
-  });
+  return [...names].map(([fault, all]) => ({ message: `On ${someOf(all, 5)}, ${fault}.` }));
 }
 
 /** In words, for the operator. */

@@ -1,5 +1,7 @@
 // What keeps a cluster from being taken over, whatever the file says.
+
 import type { Problem } from '../../core/errors.js';
+import { someOf } from '../../core/lists.js';
 import { API_PORT } from '../../model/network/security.js';
 import { OLDEST_MINOR } from '../../model/software/releases.js';
 import { parseVersion } from '../../model/software/versions.js';
@@ -99,8 +101,7 @@ function controllerFaults(found: Found, { survey }: RunningHost): (string | fals
 /** Every node is drained, and an adoption keeps every workload, even with `drain.force`. */
 export function unmanagedPodProblems(pods: Found['cluster']['pods']): Problem[] {
   const names = pods.filter((pod) => pod.unmanaged && !pod.terminating).map((pod) => `${pod.namespace}/${pod.name}`);
-  const more = names.length > MOST_PODS ? ` and ${names.length - MOST_PODS} more` : '';
-  const message = `Each node is drained, and nothing would recreate these pods: ${names.slice(0, MOST_PODS).join(', ')}${more}.`;
+  const message = `Each node is drained, and nothing would recreate these pods: ${someOf(names, MOST_PODS)}.`;
   return problemsOf([names.length > 0 && `${message} Give them a controller, or delete them.`]);
 }
 

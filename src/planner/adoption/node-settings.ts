@@ -1,7 +1,7 @@
 // The settings of the kubelets and of containerd that overkube's would replace.
 import { isDeepStrictEqual } from 'node:util';
 import { isFields } from '../../core/json.js';
-import { addressIn } from './control-plane.js';
+import { addressIn } from '../../model/network/ranges.js';
 import { byFault, type Configuration, type Found, type RunningHost, runningHosts, type Verdict } from './found.js';
 
 type Settings = Record<string, unknown>;

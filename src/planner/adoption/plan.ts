@@ -69,12 +69,14 @@ function phasesOf(adoption: Adoption): Action[][] {
   const { spec, members, machines, record } = adoption;
   const placed = new Map(machines.map((machine) => [nodeKey(machine), machine]));
   const where = (among: Member[], isDue: (machine: Machine) => boolean): Member[] =>
-    among.filter((member) =>
-      [placed.get(nodeKey(member))].every((machine) => !machine || !hasJoined(machine) || isDue(machine)),
-    );
-  const [controllers, workers] = [true, false].map((is) => members.filter(({ role }) => role.controlPlane === is));
-  const [first] = controllers ?? [];
-  if (!controllers || !workers || !first) return [];
+    among.filter((member) => {
+      const machine = placed.get(nodeKey(member));
+      return !machine || !hasJoined(machine) || isDue(machine);
+    });
+  const controllers = members.filter(({ role }) => role.controlPlane);
+  const workers = members.filter(({ role }) => !role.controlPlane);
+  const [first] = controllers;
+  if (!first) return [];
   // A worker shows a mistake at less cost than a controller does.
   const foreign = where([...workers, ...controllers], isForeign);
   const finish = { endpoint: false, spared: [], started: [], spreadsDns: true };

@@ -2,7 +2,7 @@
 import ipaddr from 'ipaddr.js';
 import { SERVICES } from '../../clients/openstack/endpoints.js';
 import { settle } from '../../core/graph.js';
-import { overlaps } from '../../model/network/ranges.js';
+import { numberOf, overlaps } from '../../model/network/ranges.js';
 import { providerEnabled } from '../../model/provider.js';
 import { nodeKey } from '../../model/state.js';
 import { ports } from './api/neutron.js';
@@ -32,7 +32,6 @@ export interface Reach {
 
 const hostOf = (url: string | undefined): string => (url && URL.canParse(url) ? new URL(url).hostname : '');
 const isAddress = (host: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(host);
-const numberOf = (address: string): number => Buffer.from(ipaddr.IPv4.parse(address).toByteArray()).readUInt32BE();
 
 function at(what: string, hosts: (string | undefined)[], movable?: boolean): Needed[] {
   return hosts.flatMap((host = '') =>

@@ -1,5 +1,6 @@
 import type { Problem } from '../../core/errors.js';
 import type { Warning } from '../../core/events.js';
+import { someOf } from '../../core/lists.js';
 import type { Action, Diff } from '../../model/plan/action.js';
 
 export type Quota =
@@ -86,6 +87,6 @@ export class DiffBuilder implements Diff {
 }
 
 export function listed(all: Named[]): string {
-  const shown = all.slice(0, 12).map(({ id, name }) => (name ? `${name} (${id})` : id));
-  return shown.join(', ') + (all.length > shown.length ? ` and ${all.length - shown.length} more` : '');
+  const names = all.map(({ id, name }) => (name ? `${name} (${id})` : id));
+  return someOf(names, 12);
 }

@@ -1,5 +1,6 @@
 # For a drained node that has overkube's unit for the kubelet, which kubeadm's drop-ins still override.
 source ../lib/files.sh
+source ../lib/kubelet.sh
 declare -g node_name address
 
 own=/etc/systemd/system/kubelet.service.d
@@ -16,5 +17,4 @@ echo "KUBELET_KUBEADM_ARGS=\"--hostname-override=$node_name --node-ip=$address${
 systemctl daemon-reload
 systemctl enable --quiet --no-reload kubelet
 systemctl restart kubelet
-kubelet_is_healthy() { curl --silent --fail --max-time 2 --output /dev/null http://127.0.0.1:10248/healthz; }
 within 60 kubelet_is_healthy || die "$(journalctl --unit kubelet --lines 8 --no-pager --output cat)"

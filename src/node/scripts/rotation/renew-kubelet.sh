@@ -1,6 +1,7 @@
 # Gives the kubelet a login of the new authority's. As it restarts, it also asks for new tokens for its pods.
 # Prints the ids of the pods that have none by the end.
 source ../lib/files.sh
+source ../lib/kubelet.sh
 source ../lib/rotation.sh
 declare -g authority login
 
@@ -20,5 +21,5 @@ trust_in $config "$authority"
 sync --file-system $config "$file"
 touch restarted
 systemctl restart kubelet
-within 120 curl --silent --fail --max-time 2 --output /dev/null http://127.0.0.1:10248/healthz
+within 120 kubelet_is_healthy
 within 180 has_new_tokens || old_tokens | sed 's|.*/pods/\([^/]*\)/.*|\1|' | sort -u

@@ -1,11 +1,10 @@
 # Brings a running node's files in line, and restarts only what reads one that changed.
 source ../lib/apt.sh
+source ../lib/kubelet.sh
 source ../lib/runtime.sh
 source ../lib/settings.sh
 declare -g cni_version
 declare -ga packages cni_download kubelet_files
-
-kubelet_is_healthy() { curl --silent --fail --max-time 2 --output /dev/null http://127.0.0.1:10248/healthz; }
 
 # A kubelet that refuses its new settings gets the old ones back, so that a typo does not take the node down.
 restart_kubelet() {
