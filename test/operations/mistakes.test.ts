@@ -16,9 +16,9 @@ describe('settings are tried first', () => {
     [{ kubelet: { kubeReserved: { memory: '1GB' } } }, /1GB, which is no quantity/],
   ])('plan and apply refuse %j, and write nothing', async (settings, says) => {
     const hosts = await cluster(1, 1);
-    for (const operation of [plan(file(1, 1, settings), hosts.runOptions()), up(hosts, file(1, 1, settings))]) {
-      expect(await failure(operation)).toEqual({ code: 'refused', text: expect.stringMatching(says) });
-    }
+    const refused = { code: 'refused', text: expect.stringMatching(says) };
+    expect(await failure(plan(file(1, 1, settings), hosts.runOptions()))).toEqual(refused);
+    expect(await failure(up(hosts, file(1, 1, settings)))).toEqual(refused);
     expect([writes(hosts), hostWrites(hosts)]).toEqual([[], []]);
   });
 
