@@ -42,6 +42,10 @@ if [ ! -L "$dir/image" ]; then
     truncate -s 20G "$dir/var.ext4"
     mkfs.ext4 -q -m 0 -O ^has_journal -d "$image/var" "$dir/var.ext4"
   fi
+  # The image waits for no router's advertisement, and a route of a SLAAC subnet would then hold the boot for two minutes.
+  if grep -qsE 'ipv6_(slaac|dhcpv6-stateless)' "$STATE/drives/$id/openstack/latest/network_data.json"; then
+    install -D -m 644 /dev/null "$dir/upper/etc/systemd/network/10-cloud-init-ens3.network.d/00-lab.conf"
+  fi
   ln -s "$image" "$dir/image"
 fi
 

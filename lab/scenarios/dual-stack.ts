@@ -35,8 +35,19 @@ async function makeSite(): Promise<void> {
 
 const familiesOf = (addresses: string[]): number[] => addresses.map((address) => (address.includes(':') ? 6 : 4));
 
+/** Neutron gives every port there an IPv6 address, wanted or not. */
+async function machinesWithIpv4Alone(): Promise<void> {
+  const cluster = await Cluster.prepare('single', { image: 'fake', network: { existing: SITE } });
+  await cluster.run(['apply', '--yes', '--until', 'machines']);
+  await cluster.run(['plan', '--until', 'machines', '--detailed-exitcode']);
+  await cluster.destroy();
+}
+
 await scenario('dual-stack', async () => {
-  if (flags.existing) await check('the official client makes a network with both families', makeSite);
+  if (flags.existing) {
+    await check('the official client makes a network with both families', makeSite);
+    await check('a cluster with IPv4 alone gets its machines on that network', machinesWithIpv4Alone);
+  }
   const cluster = await Cluster.prepare('dual', {
     ...WITHOUT_CSI,
     network: { dualStack: true, ...(flags.existing && { existing: SITE }) },

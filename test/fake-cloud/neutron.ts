@@ -66,6 +66,11 @@ function create(context, kind) {
   checkQuota(context, kind, wanted.length);
   // As Zed does, without a word.
   for (const given of bulk ?? []) delete given.allowed_address_pairs;
+  const hasSlaac = ({ network_id }) =>
+    [...context.state.subnets.values()].some(
+      (subnet) => subnet.network_id === network_id && /slaac|stateless/.test(subnet.ipv6_address_mode),
+    );
+  if (kind === 'ports' && bulk?.some(hasSlaac)) refuse(500, 'Request Failed: internal server error');
   const made = [];
   try {
     for (const given of wanted) made.push(show(context, kind, KINDS[kind].create(context, given)));

@@ -29,7 +29,10 @@ const drain: Handler = async ({ world, machine, values }) => {
 export const CLUSTER_STEPS: Record<string, Handler> = {
   'control-plane/drain': drain,
   'control-plane/ask-dns': ({ world, machine, values }) => {
-    if (api(world, machine).objects.size === 0) return '';
+    const { objects, pods } = api(world, machine);
+    const servers = pods.filter(({ labels }) => labels?.['k8s-app'] === 'kube-dns');
+    if (objects.size === 0 || (servers.length > 0 && servers.every(({ status }) => status?.phase === 'Pending')))
+      return '';
     const { id, questions } = dns.decode(Buffer.from(values.question, 'base64'));
     const answers = [{ type: 'A', name: questions[0].name, data: '10.96.0.1' }];
     return dns.encode({ type: 'response', id, questions, answers }).toString('base64');

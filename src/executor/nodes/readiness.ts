@@ -5,6 +5,7 @@ import { hasCode, messageOf, OverkubeError } from '../../core/errors.js';
 import type { Machine } from '../../model/state.js';
 import { awaitControlPlane } from '../../node/kubeadm/control-plane.js';
 import { dnsAnswers } from '../../node/kubeadm/health.js';
+import { nudgeUnreadyDns } from '../../node/kubernetes/dns.js';
 import { type ClusterNode, listNodes } from '../../node/kubernetes/nodes.js';
 import { awaitRollouts } from '../../node/kubernetes/workloads.js';
 import { bootId } from '../../node/system/reboot.js';
@@ -12,6 +13,8 @@ import { canBeReady } from '../../planner/situation.js';
 import type { Execution } from '../context.js';
 
 const READY_SECONDS = 600;
+/** A pod that needs longer has another cause, and the kubelet's own pace suits that. */
+const NUDGE_SECONDS = 15;
 
 /** `isBehind` says why a Node's status is still that from before a change, if it is. */
 export async function awaitReady(
@@ -81,17 +84,19 @@ export async function awaitKubeProxy({ run, controllers }: Execution): Promise<v
   });
 }
 
-export async function awaitDns(execution: Execution): Promise<void> {
-  if (!canBeReady(execution.spec)) return;
+export async function awaitDns({ run, spec, controllers }: Execution): Promise<void> {
+  if (!canBeReady(spec)) return;
+  const nudgesEnd = run.clock.now() + NUDGE_SECONDS * 1000;
+  const look = async (): Promise<boolean> => {
+    if (await controllers.use((controller) => dnsAnswers(controller, spec.network.dnsDomain))) return true;
+    if (run.clock.now() < nudgesEnd) await controllers.kubernetes((api) => nudgeUnreadyDns(api, run.clock.now()));
+    return false;
+  };
   const wait = {
     what: "the cluster's DNS",
     seconds: READY_SECONDS,
     everySeconds: 0.5,
     hint: '`overkube status` shows the add-ons that are not ready.',
   };
-  await execution.run.task('wait-dns', 'wait for DNS', undefined, () =>
-    execution.run.until(wait, () =>
-      execution.controllers.use((controller) => dnsAnswers(controller, execution.spec.network.dnsDomain)),
-    ),
-  );
+  await run.task('wait-dns', 'wait for DNS', undefined, () => run.until(wait, look));
 }

@@ -1,4 +1,4 @@
-// CoreDNS starts when there is only one node, and the scheduler never moves a pod.
+// CoreDNS's pods. They start when there is only one node, and before its pod network does.
 import { z } from 'zod';
 import type { Kubernetes } from '../../clients/kubernetes/client.js';
 import { type ClusterNode, listNodes } from './nodes.js';
@@ -6,6 +6,8 @@ import { type ClusterNode, listNodes } from './nodes.js';
 const PODS = { apiVersion: 'v1', resource: 'pods', namespace: 'kube-system' };
 /** The only taint that kubeadm's CoreDNS tolerates on every cluster. */
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+
+const NUDGE_ANNOTATION = 'overkube/nudged';
 
 const podSchema = z
   .object({
@@ -21,7 +23,24 @@ const podSchema = z
 
 type DnsPod = z.output<typeof podSchema>;
 
-/** The one to delete, if all share a node, another node could take it, and one that stays is ready. */
+function listDnsPods(api: Kubernetes): Promise<DnsPod[]> {
+  return api.list(PODS, podSchema, { labelSelector: 'k8s-app=kube-dns' });
+}
+
+/**
+ * A node is Ready a moment before Flannel can give a pod its address, and the kubelet then waits 10 to 15 s before it
+ * tries again. It tries at once when the pod changes.
+ */
+export async function nudgeUnreadyDns(api: Kubernetes, now: number): Promise<void> {
+  const unready = (await listDnsPods(api)).filter(
+    ({ node, ready, deletionTimestamp }) => node && !ready && !deletionTimestamp,
+  );
+  const patch = { metadata: { annotations: { [NUDGE_ANNOTATION]: new Date(now).toISOString() } } };
+  // It only saves time, so a pod that has gone meanwhile, or a policy that forbids the change, is no failure.
+  await Promise.allSettled(unready.map(({ name }) => api.patch({ ...PODS, name }, patch)));
+}
+
+/** The scheduler moves none. One goes if all share a node, another node could take it, and one that stays is ready. */
 export function crowdedPod(all: DnsPod[], nodes: ClusterNode[]): DnsPod | undefined {
   const pods = all.filter(({ deletionTimestamp }) => !deletionTimestamp);
   const [leaving, ...staying] = pods.toSorted((a, b) => Number(a.ready) - Number(b.ready));
@@ -32,10 +51,7 @@ export function crowdedPod(all: DnsPod[], nodes: ClusterNode[]): DnsPod | undefi
 }
 
 export async function findCrowdedDns(api: Kubernetes): Promise<DnsPod | undefined> {
-  const [pods, nodes] = await Promise.all([
-    api.list(PODS, podSchema, { labelSelector: 'k8s-app=kube-dns' }),
-    listNodes(api),
-  ]);
+  const [pods, nodes] = await Promise.all([listDnsPods(api), listNodes(api)]);
   return crowdedPod(pods, nodes);
 }
 

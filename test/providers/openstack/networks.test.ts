@@ -182,6 +182,18 @@ describe('dual stack', () => {
     );
   });
 
+  test.each([
+    ['slaac', true],
+    ['slaac', false],
+    ['dhcpv6-stateless', false],
+  ])('workers get their ports on a network with %s, where dualStack is %s', async (mode, dualStack) => {
+    const fake = await withSite('2001:db8:1::/64');
+    named(fake, 'subnets', '2001:db8:1::/64').ipv6_address_mode = mode;
+    const network = { existing: 'site', dualStack };
+    await up(fake, { network });
+    await expectSettled(fake, { network });
+  });
+
   test("an existing network's IPv6 subnet is used where there is no doubt which", async () => {
     const network = { existing: 'site', dualStack: true };
     expect(await refusal(await withSite(), { network })).toMatch(/Of IPv6 subnets, network site has none/);

@@ -19,6 +19,7 @@ import {
   stayingNodes,
 } from '../resource.js';
 import { privateEndpointOf } from '../state/endpoint.js';
+import { isAutoAddressed } from '../state/ipv6.js';
 import { isFiltered } from '../state/layout.js';
 import { byMark, nodeOf } from '../state/marks.js';
 import { groupsOf } from '../state/observed.js';
@@ -53,8 +54,9 @@ const create = operation('port.create', async (live: Live, member: Member) => {
     fixed_ips: [subnet, ...(ipv6 ? [ipv6.subnet] : [])].map((one) => ({ subnet_id: present(one, 'a subnet').id })),
     ...portEdits(undefined, member, wiring),
   };
-  // Some releases accept address pairs in a bulk request, and drop them.
-  const made = 'allowed_address_pairs' in body ? ports.create(project, body) : live.createPortInBatch(body);
+  // In a bulk request, some releases drop address pairs, and fail on SLAAC since the port has no MAC address yet.
+  const hasSlaac = observed.all.subnets.some((one) => one.network_id === body.network_id && isAutoAddressed(one));
+  const made = hasSlaac || 'allowed_address_pairs' in body ? ports.create(project, body) : live.createPortInBatch(body);
   observed.nodes.of(nodeKey(member)).port = await made;
 });
 

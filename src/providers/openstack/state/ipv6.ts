@@ -17,6 +17,11 @@ export function ipv6AddressOf({ fixed_ips }: Port, place: Ipv6Place | undefined)
   return fixed_ips.find(({ subnet_id }) => subnet_id === place?.subnet?.id)?.ip_address;
 }
 
+/** Neutron gives every port of the network an address in such a subnet, made from its MAC address. */
+export function isAutoAddressed({ ipv6_address_mode }: Subnet): boolean {
+  return ipv6_address_mode === 'slaac' || ipv6_address_mode === 'dhcpv6-stateless';
+}
+
 export function ipv6SubnetOf({ cidr, gateway_ip, ipv6_address_mode }: Subnet): Ipv6Subnet {
   return { cidr, gateway: ipv6_address_mode ? undefined : gateway_ip || undefined };
 }
