@@ -79,6 +79,9 @@ function answer(world: World, { method, path, headers, body }: ApiRequest) {
   else if (method === 'PATCH' && resource === 'secrets') Object.assign(found.data, JSON.parse(body).data);
   else if (method === 'PATCH' && resource === 'configmaps')
     Object.assign(cluster.objects.get(keyOf(kind, namespace, name)), JSON.parse(body));
+  else if (method === 'PATCH' && resource === 'pods')
+    cluster.pods.find((pod) => pod.namespace === namespace && pod.name === name).annotations =
+      JSON.parse(body).metadata.annotations;
   else if (method === 'DELETE') {
     const { uid } = JSON.parse(body).preconditions ?? found.metadata;
     if (uid !== found.metadata.uid) throw new ApiFailure(409, 'Precondition failed: UID in precondition');
