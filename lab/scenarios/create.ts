@@ -19,6 +19,8 @@ import {
   inventory,
   KUBERNETES,
   kubeNodes,
+  log,
+  Nodes,
   openstack,
   type Pod,
   readyPods,
@@ -44,6 +46,17 @@ const SPARING = {
   metricsServer: false,
   controlPlane: { controllerManager: ALONE, scheduler: ALONE },
 };
+
+/** An emulated API server may not answer `status` in time, which then says unknown. A node that is not Ready still fails. */
+function nodesOnceSeen(cluster: Cluster): Promise<Nodes> {
+  const look = async (): Promise<Nodes | undefined> => {
+    const { nodes, findings } = await cluster.status();
+    if (nodes.some(({ readiness }) => readiness !== 'unknown')) return new Nodes(cluster.name, nodes);
+    log(`status could not see the nodes: ${JSON.stringify(findings)}`);
+    return undefined;
+  };
+  return until('status to see the nodes', look, { seconds: 180 });
+}
 
 /** A server and a network that have the cluster's names and not its mark. */
 async function plantDecoys(cluster: Cluster): Promise<void> {
@@ -98,7 +111,7 @@ await scenario('create', async () => {
     for (const { status } of await kubeNodes(cluster)) assert.equal(status.nodeInfo.kubeletVersion, `v${kubernetes}`);
   });
   const api = new URL(parse(readFileSync(cluster.kubeconfig, 'utf8')).clusters[0].cluster.server);
-  const nodes = await cluster.nodes();
+  const nodes = await (isEmulated ? nodesOnceSeen(cluster) : cluster.nodes());
   const controller = nodes.get('controller-0');
   const worker = nodes.get('novacompute-0');
 
