@@ -4,13 +4,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, parseAllDocuments } from 'yaml';
 import { buildWithKubeadm, oldName, POD_RANGE, SERVICE_RANGE } from './adopt/plain-kubeadm.js';
+import { linesAskedFor, nodeStates, STORED_SECRET, TRACES } from './adopt/witness.js';
 import {
   apart,
   assertVersion,
   Cluster,
   check,
   event,
-  isReady,
   KUBERNETES,
   kubeNodes,
   OLDER,
@@ -24,11 +24,6 @@ import {
 } from './support/index.js';
 import { API_ADDRESS, hostKey, type Machine, NO_LOGIN, PlainSite } from './support/plain-site.js';
 
-const TRACES =
-  'ls -d /etc/overkube /var/lib/overkube* /var/backups/overkube /usr/local/lib/overkube 2>/dev/null || true';
-const STORED_SECRET = `etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/server.crt \\
-  --key /etc/kubernetes/pki/etcd/server.key get /registry/secrets/default/old --print-value-only | head -c 20`;
-
 await scenario('adopt', async () => {
   const unset = {
     kubernetes: undefined,
@@ -41,8 +36,6 @@ await scenario('adopt', async () => {
   const knownHostsFile = join(cluster.directory, 'known_hosts');
   const each = (script: string): Promise<string[]> => Promise.all(old.map(({ serverId }) => onNode(serverId, script)));
   const uids = async (): Promise<string[]> => (await kubeNodes(cluster)).map(({ metadata }) => metadata.uid);
-  const nodeStates = async (): Promise<string[]> =>
-    (await kubeNodes(cluster)).map((node) => `${node.metadata.name} ${isReady(node) && !node.spec.unschedulable}`);
   const podNetwork = (): Promise<string> =>
     cluster.kubectl(['-n', 'kube-flannel', 'get', 'ds', '-o', 'jsonpath={.items[*].metadata.uid} {..generation}']);
   const run = (...args: string[]): Promise<unknown> => cluster.run([...args, '--yes'], NO_LOGIN);
@@ -99,7 +92,7 @@ await scenario('adopt', async () => {
     ];
     const { stderr } = await cluster.refuses(['adopt', '--yes'], says, NO_LOGIN);
     assert.deepEqual(await each(TRACES), ['', '', '', '']);
-    const asked = parse(stderr.split('add these lines to the file:\n')[1] ?? '');
+    const asked = linesAskedFor(stderr);
     assert.deepEqual(asked, {
       kubernetes: OLDER,
       cni: 'existing',
@@ -130,7 +123,7 @@ await scenario('adopt', async () => {
     async () => {
       await run('adopt');
       assert.deepEqual(
-        await nodeStates(),
+        await nodeStates(cluster),
         old.map((machine) => `${oldName(machine)} true`),
       );
       assert.deepEqual(
@@ -176,7 +169,7 @@ await scenario('adopt', async () => {
     cluster.edit({ hosts: [...listed.slice(0, 3), spare.host] });
     await run('apply');
     assert.deepEqual(
-      await nodeStates(),
+      await nodeStates(cluster),
       ['adopt-novacompute-1', ...old.slice(0, 3).map(oldName)].map((name) => `${name} true`),
     );
     assert.deepEqual((await cluster.plan()).changes, []);

@@ -1,20 +1,28 @@
 // Runs the actions of an adoption.
 import { settle } from '../core/graph.js';
 import { updateAnnotations, updateDigest } from '../model/annotations.js';
+import { dnsAddress } from '../model/network/ranges.js';
 import type { Handlers } from '../model/plan/action.js';
 import { fixedSettings, settingAnnotations } from '../model/settings.js';
 import { runtimeName } from '../model/software/downloads.js';
 import { parseVersion } from '../model/software/versions.js';
 import type { Member } from '../model/state.js';
+import { addDnsService, announceApi } from '../node/adoption/objects.js';
 import {
   enterController,
   finishAdoption,
+  installKeepalived,
+  moveEtcdIntoPod,
   readEncryptedSecrets,
+  requireApiAt,
   saveOriginals,
   switchKubelet,
   takeFirstBackup,
+  uploadKubeletConfig,
+  withdrawAddress,
 } from '../node/adoption/take-over.js';
 import { nodeDigests } from '../node/files/digests.js';
+import { apiUrl } from '../node/files/kubeadm.js';
 import { copySharedKeys } from '../node/kubeadm/shared-keys.js';
 import { fetchVersion } from '../node/kubeadm/upgrade.js';
 import { rewriteSecrets } from '../node/kubernetes/rotation.js';
@@ -28,7 +36,7 @@ import { whileUnavailable } from './nodes/availability.js';
 import { certifyKubelet } from './nodes/certify.js';
 import { withCustomSettings } from './nodes/custom.js';
 import { drain, uncordon } from './nodes/drain.js';
-import { joinedControllers } from './nodes/endpoint.js';
+import { joinedControllers, serveApiFrom } from './nodes/endpoint.js';
 import { markNode } from './nodes/membership.js';
 import { awaitReady } from './nodes/readiness.js';
 import { restarting } from './nodes/restart.js';
@@ -39,6 +47,22 @@ async function backUp(execution: Execution, member: Member): Promise<void> {
   await fetchVersion(host, await setupOf(execution, member));
   const message = `The state before the adoption is in ${await takeFirstBackup(host, kubeadmNode(execution, member))}.`;
   run.emit({ type: 'note', code: 'snapshot-taken', node: member.hostname, message });
+}
+
+/** Before any host is in the record, so that an address that does not work can still be changed. */
+async function shareAddress(execution: Execution): Promise<void> {
+  const { fleet, writer } = execution;
+  const { kind, address } = writer.foundation().endpoint;
+  const machines = [...writer.machines.values()];
+  const holders = kind === 'virtual-ip' ? machines.filter(({ controlPlane }) => controlPlane) : [];
+  await settle(holders.map((machine) => installKeepalived(fleet.host(machine))));
+  try {
+    await serveApiFrom(execution, holders);
+    await settle(machines.map((machine) => execution.installInTurn(requireApiAt, fleet.host(machine), address)));
+  } catch (error) {
+    await Promise.allSettled(holders.map((machine) => withdrawAddress(fleet.host(machine))));
+    throw error;
+  }
 }
 
 /** All is downloaded before any drain, so that a mirror that lacks something costs nothing. */
@@ -75,9 +99,10 @@ async function convert(execution: Execution, member: Member): Promise<void> {
     restarting(execution, machine, async () => {
       await withCustomSettings(execution, member, () => installNode(host, setup, { address }));
       // First, since a kubelet takes two minutes over a manifest that changes just as it starts.
+      if (machine.controlPlane) await moveEtcdIntoPod(host);
       if (machine.controlPlane && joinedControllers(execution).length > 1) await readEncryptedSecrets(host);
       await certifyKubelet(execution, machine);
-      await switchKubelet(host, hostname, address);
+      await switchKubelet(host, kubeadmNode(execution, member));
     }),
   );
   await markNode(execution, member, ['node']);
@@ -90,6 +115,12 @@ async function convert(execution: Execution, member: Member): Promise<void> {
   });
 }
 
+async function alignObjects({ spec, controllers, writer }: Execution): Promise<void> {
+  await controllers.kubernetes((api) => announceApi(api, apiUrl(writer.foundation().endpoint.address)));
+  await controllers.kubernetes((api) => addDnsService(api, dnsAddress(spec.network.serviceCidr)));
+  await controllers.use(uploadKubeletConfig);
+}
+
 async function finish(execution: Execution): Promise<void> {
   const { spec, controllers, fleet, writer } = execution;
   await controllers.kubernetes(rewriteSecrets);
@@ -100,6 +131,8 @@ async function finish(execution: Execution): Promise<void> {
 export const adoptionHandlers: Handlers<AdoptionAction, Execution> = {
   'adoption.back-up': (execution, { data }) =>
     execution.run.task('take-snapshot', 'take a backup, and load it', data.hostname, () => backUp(execution, data)),
+  'adoption.share-address': (execution) =>
+    execution.run.task('share-address', "try the API's new address", undefined, () => shareAddress(execution)),
   'adoption.enter': (execution, { data: { member, first } }) =>
     execution.installInTurn(() =>
       execution.run.task('download-kubernetes', 'download Kubernetes and containerd', member.hostname, () =>
@@ -108,6 +141,8 @@ export const adoptionHandlers: Handlers<AdoptionAction, Execution> = {
     ),
   'adoption.convert': (execution, { data }) =>
     whileUnavailable(execution, data.hostname, 1, () => convert(execution, data)),
+  'adoption.align': (execution) =>
+    execution.run.task('align-objects', 'prepare for new nodes', undefined, () => alignObjects(execution)),
   'adoption.finish': (execution) =>
     execution.run.task('rewrite-secrets', 'encrypt the Secrets', undefined, () => finish(execution)),
 };

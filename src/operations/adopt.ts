@@ -9,7 +9,7 @@ import { apiOf } from '../node/access/api-tunnel.js';
 import { surveyCluster } from '../node/adoption/cluster.js';
 import { renderStaticPods, surveyHost } from '../node/adoption/survey.js';
 import {
-  apiEndpointOf,
+  apiAddressOf,
   asFound,
   basicsOf,
   controllersOf,
@@ -61,7 +61,7 @@ async function survey(
   if (!cluster.configuration || layoutProblems(found).length > 0) return found;
   const common = {
     spec: asFound(found, basicsOf(cluster.configuration)),
-    endpoint: { ...found.endpoint, address: apiEndpointOf(found).address },
+    endpoint: { ...found.endpoint, address: apiAddressOf(found) },
     clusterId: 'trial',
   };
   await settle(
@@ -75,7 +75,8 @@ async function survey(
 
 function requireAdoptable({ requirements, obstacles }: Verdict, others: Problem[]): void {
   // Where both ask for a setting, only the survey knows its value.
-  const unasked = others.filter(({ path }) => !requirements.some((one) => one.path.join() === path?.join()));
+  const known = [...requirements, ...obstacles.filter(({ path }) => path?.[0] === 'api')];
+  const unasked = others.filter(({ path }) => !known.some((one) => one.path?.join() === path?.join()));
   const problems = [...obstacles, ...unasked, ...requirements.map(requirementProblem)];
   if (problems.length === 0) return;
   const lines = requirementLines(requirements);
@@ -88,16 +89,17 @@ async function proposeAdoption(connections: Connections, report: (lines: string[
   const { record, machines } = infrastructure;
   const members = membersOf(connections.spec);
   const enrollment = await infrastructure.diff({ ...emptyState(false), cluster: true, adopts: true, members });
+  let found: Found | undefined;
   if (!isEntered(record)) {
     // A host that cannot be reached cannot be looked at.
     if (enrollment.problems.some(({ path }) => path?.[0] === 'hosts'))
       throw new OverkubeError('refused', NOT_ADOPTED, { problems: enrollment.problems });
-    const found = await survey(connections, infrastructure, members);
+    found = await survey(connections, infrastructure, members);
     report(describeFound(found));
     requireAdoptable(judge(found), enrollment.problems);
   }
   const spec = await clusterSpec(connections);
-  const planned = planAdoption({ spec, members, machines, record, enrollment });
+  const planned = planAdoption({ spec, members, machines, record, enrollment, found });
   const problems =
     planned.actions.length === 0
       ? []

@@ -3,14 +3,14 @@
 . "$(dirname "$0")/../../lib/common.sh"
 
 # These hold a failover to a deadline or let no request fail, which a neighbour's load would spoil.
-ALONE=" adopt conformance ha ha-roll octavia rotate surge update upgrade volumes "
+ALONE=" adopt conformance ha ha-roll kubespray octavia rotate surge update upgrade volumes "
 
 read -ra projects <<<"${LAB_CLOUDS:-member member2}"
 names=("$@")
 if [ $# = 0 ]; then
   for file in "$LAB"/scenarios/*.ts; do
-    # These take longer than any other, and need builds of their own, so they run only when they are named.
-    [[ $file == */conformance.ts || $file == */volumes.ts ]] || names+=("$(basename "$file" .ts)")
+    # These need builds or a cluster of their own, so they run only when they are named.
+    [[ $file =~ /(conformance|kubespray|volumes)\.ts$ ]] || names+=("$(basename "$file" .ts)")
   done
 fi
 

@@ -1,5 +1,6 @@
 // Who is in etcd, and who has a Node.
 import { OverkubeError } from '../../core/errors.js';
+import { isForeign } from '../../model/annotations.js';
 import { nodePatch } from '../../model/kubernetes/node-patch.js';
 import { quorumFault, type Risk } from '../../model/kubernetes/quorum.js';
 import type { Machine, Member } from '../../model/state.js';
@@ -11,13 +12,16 @@ import { desiredNode, type Execution, machineOf } from '../context.js';
 const SETTLE_SECONDS = 120;
 
 /** Asks etcd again just before the step, and gives a member that has only just restarted time to catch up. */
-export async function requireQuorum({ run, controllers }: Execution, risk: Risk): Promise<void> {
+export async function requireQuorum({ run, controllers, writer }: Execution, risk: Risk): Promise<void> {
+  // Until an adopted controller is converted, its member may have a name of its own.
+  const names = new Map([...writer.machines.values()].filter(isForeign).map((one) => [one.address, one.hostname]));
+  const named = (member: EtcdMember): EtcdMember => ({ ...member, name: names.get(member.address) ?? member.name });
   const deadline = run.clock.now() + SETTLE_SECONDS * 1000;
   let fault: string | undefined;
   await run.waiting({ what: "etcd's members", why: () => fault }, async () => {
     for (;;) {
       const voters = (await controllers.use(etcdMembers)).filter((member) => !member.learner);
-      fault = quorumFault(voters, risk);
+      fault = quorumFault(voters.map(named), risk);
       if (!fault) return;
       if (run.clock.now() >= deadline) throw new OverkubeError('refused', fault);
       await run.sleep(2000);

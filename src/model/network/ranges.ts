@@ -50,6 +50,11 @@ export function addressIn(range: string, count: number): string {
   return ipaddr.IPv4.parse(String(first + count)).toString();
 }
 
+/** Where kubeadm puts the Service kube-dns. */
+export function dnsAddress(serviceCidr: string): string {
+  return addressIn(serviceCidr, 10);
+}
+
 /** IPv4 first, which makes it the family of a Service that names none. */
 export function rangesOf({ network }: Pick<Spec, 'network'>, key: 'podCidr' | 'serviceCidr'): string[] {
   return network.dualStack ? [network[key], network.ipv6?.[key] ?? DEFAULT_IPV6[key]] : [network[key]];

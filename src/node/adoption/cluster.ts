@@ -11,9 +11,7 @@ const configurationSchema = z.object({
   kubernetesVersion: z.string(),
   controlPlaneEndpoint: z.string().optional(),
   certificatesDir: z.string().optional(),
-  imageRepository: z.string().optional(),
   featureGates: z.record(z.string(), z.boolean()).optional(),
-  etcd: z.object({ external: z.unknown().optional() }).optional(),
   networking: z.object({ podSubnet: z.string().optional(), serviceSubnet: z.string(), dnsDomain: z.string() }),
 });
 
@@ -24,11 +22,17 @@ export interface ClusterSurvey {
   pods: Pod[];
   hasKubeProxy: boolean;
   hasCoreDns: boolean;
+  /** Each Service that has a cluster IP, as `namespace/name`, by that address. */
+  services: Map<string, string>;
 }
 
 const addressesSchema = z.object({
   metadata: z.object({ name: z.string() }),
   status: z.object({ addresses: z.array(z.object({ type: z.string(), address: z.string() })).default([]) }),
+});
+const serviceSchema = z.object({
+  metadata: z.object({ name: z.string(), namespace: z.string() }),
+  spec: z.object({ clusterIP: z.string().default('') }),
 });
 const storedSchema = z.object({ data: z.object({ ClusterConfiguration: z.string().default('') }) });
 
@@ -39,13 +43,14 @@ export async function surveyCluster(api: Kubernetes): Promise<ClusterSurvey> {
     name: string,
     schema: z.ZodType<T>,
   ): Promise<T | undefined> => api.get({ apiVersion, resource, namespace: 'kube-system', name }, schema);
-  const [stored, nodes, addressed, pods, kubeProxy, coreDns] = await settle([
+  const [stored, nodes, addressed, pods, kubeProxy, coreDns, services] = await settle([
     inSystem('v1', 'configmaps', 'kubeadm-config', storedSchema),
     listNodes(api),
     api.list({ apiVersion: 'v1', resource: 'nodes' }, addressesSchema),
     listMovablePods(api),
     inSystem('apps/v1', 'daemonsets', 'kube-proxy', z.object({})),
     inSystem('apps/v1', 'deployments', 'coredns', z.object({})),
+    api.list({ apiVersion: 'v1', resource: 'services' }, serviceSchema),
   ]);
   const addresses = new Map(
     addressed.map(({ metadata, status }) => [
@@ -59,5 +64,6 @@ export async function surveyCluster(api: Kubernetes): Promise<ClusterSurvey> {
     pods,
     hasKubeProxy: kubeProxy !== undefined,
     hasCoreDns: coreDns !== undefined,
+    services: new Map(services.map(({ metadata, spec }) => [spec.clusterIP, `${metadata.namespace}/${metadata.name}`])),
   };
 }

@@ -30,19 +30,29 @@ export interface HostSurvey {
   kubelet: { flags: Flags; config: Settings };
   /** Absent where systemd runs none. */
   containerd: { flags: Flags; config: Settings; defaults: Settings } | undefined;
+  /** What Kubespray has every container start from, and what containerd would. */
+  baseSpec?: { config: Settings; defaults: Settings } | undefined;
   /** Where its kubelet finds the API. */
   apiUrl: string;
   /** The fingerprint of the cluster's authority. */
   authority: string;
+  /** Where /etc/kubernetes/pki leads. */
+  keyFolder: string;
   hasSwap: boolean;
   /** The names of files. */
   podNetworks: string[];
   /** The rest is empty on a worker. */
   controlPlane: StaticPods;
+  /** An etcd that systemd runs, with its variables as flags. */
+  etcdService?: { version: string; flags: Flags } | undefined;
+  schedulerConfig?: Settings | undefined;
+  flannel?: Flags | undefined;
+  /** Those that came by DHCP. */
+  leasedAddresses: string[];
   keys: string[];
   certificateNames: string[];
-  /** By name. Absent unless this controller's member is healthy. */
-  etcdMembers: string[] | undefined;
+  /** Absent unless this controller's member is healthy. */
+  etcdMembers: { name: string; peerURLs: string[] }[] | undefined;
 }
 
 const named = z.object({ name: z.string() });
@@ -60,7 +70,7 @@ const podSchema = z.object({
     volumes: z.array(named.extend({ hostPath: z.object({ path: z.string() }).optional() })).default([]),
   }),
 });
-const membersSchema = z.object({ members: z.array(z.object({ name: z.string().default('') })) });
+const membersSchema = z.object({ members: z.array(z.object({ name: z.string().default(''), peerURLs: words })) });
 const settingsSchema = z.record(z.string(), z.unknown());
 
 /** `command` starts with the program. A flag's value follows an equals sign, or is the next word. */
@@ -72,6 +82,12 @@ export function flagsOf(command: string[]): Flags {
     if (name) flags.set(name, [...(flags.get(name) ?? []), value ?? next ?? 'true']);
   }
   return flags;
+}
+
+/** etcd reads ETCD_DATA_DIR as it does --data-dir. */
+function etcdFlagsOf(variables: string[], command: string[]): Flags {
+  const flagName = (_: string, name: string): string => `--${name.toLowerCase().replaceAll('_', '-')}=`;
+  return flagsOf([...command, ...variables.map((variable) => variable.replace(/^ETCD_(\w+)=/, flagName))]);
 }
 
 function staticPodOf(manifest: string): StaticPod {
@@ -111,29 +127,37 @@ function staticPodsIn(part: ReturnType<typeof partsOf>): StaticPods {
 /** Undefined where no kubelet runs. */
 export async function surveyHost(host: Host): Promise<HostSurvey | undefined> {
   const part = partsOf(host, await host.read('look at the node', script('adopt/survey')));
-  const [kubelet, containerd] = ['kubeletCommand', 'containerdCommand'].map((name) => part(name, linesOf));
+  const [kubelet, containerd, flannel] = ['kubelet', 'containerd', 'flannel'].map((name) => part(`${name}Command`, linesOf));
   const lines = (name: string): string[] => part(name, linesOf) ?? [];
   if (!kubelet) return undefined;
-  const config = part('kubeletConfig', (text) => settingsSchema.parse(parseYaml(text))) ?? {};
-  const members = part('etcdMembers', (text) => membersSchema.parse(parseJson(text)).members);
+  const settings = (name: string): Settings | undefined => part(name, (text) => settingsSchema.parse(parseYaml(text)));
+  const [baseSpec, [etcdVersion]] = [settings('baseSpec'), lines('etcdVersion')];
   return {
-    kubelet: { flags: flagsOf(kubelet), config },
+    kubelet: { flags: flagsOf(kubelet), config: settings('kubeletConfig') ?? {} },
     containerd: containerd && {
       flags: flagsOf(containerd),
       config: part('containerdConfig', parseToml) ?? {},
       defaults: part('containerdDefaults', parseToml) ?? {},
     },
+    baseSpec: baseSpec && { config: baseSpec, defaults: settings('baseSpecDefaults') ?? {} },
     apiUrl: lines('apiUrl')[0] ?? '',
     authority: lines('authority')[0] ?? '',
+    keyFolder: lines('keyFolder')[0] ?? '',
     hasSwap: lines('swap').length > 0,
     podNetworks: lines('podNetworks'),
     controlPlane: staticPodsIn(part),
+    etcdService: etcdVersion
+      ? { version: etcdVersion, flags: etcdFlagsOf(lines('etcdSettings'), lines('etcdCommand')) }
+      : undefined,
+    schedulerConfig: settings('schedulerConfig'),
+    flannel: flannel && flagsOf(flannel),
+    leasedAddresses: lines('leasedAddresses'),
     keys: lines('keys'),
     certificateNames:
       lines('certificateNames')
         .join()
         .match(/(?<=DNS:|IP Address:)[^,\s]+/g) ?? [],
-    etcdMembers: members?.map(({ name }) => name),
+    etcdMembers: part('etcdMembers', (text) => membersSchema.parse(parseJson(text)).members),
   };
 }
 

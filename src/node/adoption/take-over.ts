@@ -3,6 +3,7 @@ import { parseVersion } from '../../model/software/versions.js';
 import type { Host } from '../access/host.js';
 import { script } from '../access/script.js';
 import { SNAPSHOT, takeBackup } from '../backup/snapshots.js';
+import { apiUrl } from '../files/kubeadm.js';
 import { backupProgram, fileWords } from '../files/node-files.js';
 import { type ControllerNode, clusterFile, controllerFiles } from '../kubeadm/control-plane.js';
 
@@ -29,8 +30,30 @@ export async function saveOriginals(host: Host): Promise<void> {
   await host.change("keep a copy of the node's settings", script('adopt/save-originals'));
 }
 
-export async function switchKubelet(host: Host, name: string, address: string): Promise<void> {
-  await host.change('switch the kubelet', script('adopt/switch-kubelet', { node_name: name, address }));
+export async function switchKubelet(host: Host, { member, address, endpoint }: ControllerNode): Promise<void> {
+  const values = { node_name: member.hostname, address, api_url: apiUrl(endpoint.address) };
+  await host.change('switch the kubelet', script('adopt/switch-kubelet', values));
+}
+
+export async function installKeepalived(controller: Host): Promise<void> {
+  await controller.change('install keepalived', script('adopt/install-keepalived'));
+}
+
+export async function withdrawAddress(controller: Host): Promise<void> {
+  await controller.change('withdraw the virtual IP', script('adopt/withdraw-address'));
+}
+
+export async function requireApiAt(host: Host, address: string): Promise<void> {
+  await host.read("ask at the API's new address", script('adopt/ask-api', { address }));
+}
+
+/** Does nothing where etcd was a static pod from the start. */
+export async function moveEtcdIntoPod(controller: Host): Promise<void> {
+  await controller.change('move etcd into a static pod', script('adopt/move-etcd'));
+}
+
+export async function uploadKubeletConfig(controller: Host): Promise<void> {
+  await controller.change("store the kubelets' common settings", script('adopt/upload-kubelet-config'));
 }
 
 /** Restarts the API server. */

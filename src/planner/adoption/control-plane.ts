@@ -3,15 +3,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { addressIn } from '../../model/network/ranges.js';
 import type { Component, StaticPod } from '../../node/adoption/survey.js';
 import { EXTRA_FILES } from '../../node/files/kubeadm.js';
+import { inKubeadmTerms, runningPod } from './equivalents.js';
+import { etcdVersionFault } from './etcd-service.js';
 import {
-  apiEndpointOf,
   byFault,
   type Configuration,
   controllersOf,
   type Found,
   nameOf,
+  needsNewAddress,
   type Requirement,
   type RunningHost,
+  storedEndpointOf,
   type Verdict,
 } from './found.js';
 
@@ -21,11 +24,11 @@ const KEYS = {
   'kube-scheduler': 'scheduler',
   etcd: 'etcd',
 } as const;
-/** They tell how a member once joined, or name the cluster to a cloud provider that it does not have. */
-const IDLE_FLAGS = /^(initial-cluster(-state)?|cluster-name)$/;
+/** They tell how a member once joined, serve a cloud provider that the cluster lacks, or count what leases now do. */
+const IDLE_FLAGS = /^(initial-cluster(-state)?|cluster-name|configure-cloud-routes|apiserver-count)$/;
 /** What overkube's own work stands on, so the file cannot carry another value over. */
 const OWN_FLAGS =
-  /^(data-dir|name|etcd-servers|secure-port|advertise-address|encryption-provider-config|cloud-provider)$/;
+  /^(data-dir|name|etcd-servers(-overrides)?|secure-port|advertise-address|encryption-provider-config|cloud-provider)$/;
 
 interface Pair {
   component: Component;
@@ -33,10 +36,11 @@ interface Pair {
   rendered: StaticPod;
 }
 
-function pairsOf({ survey, rendered: all }: RunningHost): Pair[] {
+function pairsOf(host: RunningHost): Pair[] {
   return (Object.keys(KEYS) as Component[]).flatMap((component) => {
-    const [running, rendered] = [survey.controlPlane[component], all?.[component]];
-    return running && rendered ? [{ component, running, rendered }] : [];
+    const [running, rendered] = [runningPod(host, component), host.rendered?.[component]];
+    if (!running || !rendered) return [];
+    return [{ component, running, rendered: { ...rendered, flags: inKubeadmTerms(host.survey, rendered.flags) } }];
   });
 }
 
@@ -50,8 +54,8 @@ function lostFlags({ spec }: Found, { component, running, rendered }: Pair): [st
 }
 
 function flagFault(found: Found, component: Component, [name, values]: [string, string[]]): string | false {
-  const differs = ({ survey }: RunningHost): boolean =>
-    !isDeepStrictEqual(survey.controlPlane[component]?.flags.get(name), values);
+  const differs = (host: RunningHost): boolean =>
+    !isDeepStrictEqual(runningPod(host, component)?.flags.get(name), values);
   const key = `controlPlane.${KEYS[component]}.extraArgs.${name}`;
   if (OWN_FLAGS.test(name)) return `${component} has a --${name} of its own, which overkube cannot take over`;
   if (values.some((value) => value.startsWith('/'))) {
@@ -88,8 +92,10 @@ function certificateNames(found: Found, { networking }: Configuration): Requirem
   const inside = ['', '.default', '.default.svc', `.default.svc.${networking.dnsDomain}`].map(
     (end) => `kubernetes${end}`,
   );
-  const shared = [addressIn(networking.serviceSubnet, 1), '127.0.0.1', apiEndpointOf(found).address];
-  const kept = [...inside, ...shared, endpoint.publicAddress, ...spec.api.extraNames];
+  const api = needsNewAddress(found) ? spec.api.address : storedEndpointOf(found).address;
+  // Among several controllers, the first one's stands in only until the file has api.address.
+  const outside = controllersOf(found).length > 1 ? spec.api.publicAddress : endpoint.publicAddress;
+  const kept = [...inside, addressIn(networking.serviceSubnet, 1), '127.0.0.1', api, outside, ...spec.api.extraNames];
   const lost = controllersOf(found).flatMap((host) =>
     host.survey.certificateNames.filter(
       (name) => ![...kept, host.address, nameOf(found, host)].includes(name) && !name.includes(':'),
@@ -115,11 +121,12 @@ export function judgeControlPlane(found: Found, configuration: Configuration): V
     );
   return {
     requirements: [...flags, ...certificateNames(found, configuration)],
-    obstacles: byFault(found, controllers, (host) =>
-      pairsOf(host).flatMap((pair) => [
+    obstacles: byFault(found, controllers, (host) => [
+      etcdVersionFault(host),
+      ...pairsOf(host).flatMap((pair) => [
         ...podFaults(found, pair),
         ...lostFlags(found, pair).map((flag) => flagFault(found, pair.component, flag)),
       ]),
-    ),
+    ]),
   };
 }

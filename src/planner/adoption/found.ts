@@ -8,6 +8,9 @@ import type { ClusterSurvey } from '../../node/adoption/cluster.js';
 import type { HostSurvey, StaticPods } from '../../node/adoption/survey.js';
 import type { SpecWith } from '../../spec/schema.js';
 
+export const PKI = '/etc/kubernetes/pki';
+export const LOCAL_API = /^https:\/\/(localhost|127\.0\.0\.1):6443$/;
+
 export interface FoundHost {
   member: Member;
   /** Its place in `hosts`. */
@@ -59,10 +62,22 @@ export function nameOf(found: Found, host: FoundHost): string {
 }
 
 /** Without an endpoint of its own, a cluster's is its only controller. */
-export function apiEndpointOf(found: Found): { address: string; port: number } {
+export function storedEndpointOf(found: Found): { address: string; port: number } {
   const given = found.cluster.configuration?.controlPlaneEndpoint || controllersOf(found)[0]?.address;
   const [, address = '', port = API_PORT] = /^(.*?)(?::(\d+))?$/.exec(given ?? '') ?? [];
   return { address, port: Number(port) };
+}
+
+/** Kubespray's nodes reach every controller through a proxy of their own, and its kubeadm knows only the first. */
+export function needsNewAddress(found: Found): boolean {
+  const addresses = controllersOf(found).map(({ address }) => address);
+  const isProxied = runningHosts(found).some(({ survey }) => LOCAL_API.test(survey.apiUrl));
+  return addresses.length > 1 && isProxied && addresses.includes(storedEndpointOf(found).address);
+}
+
+/** Where the nodes will find the API. */
+export function apiAddressOf(found: Found): string {
+  return (needsNewAddress(found) ? found.endpoint : storedEndpointOf(found)).address;
 }
 
 /** The file as it must be in what kubeadm derives flags from, so that those are not asked for a second time. */
@@ -96,7 +111,7 @@ export function describeFound(found: Found): string[] {
   const [first] = controllersOf(found);
   if (!configuration || !first) return [];
   const { kubernetes, podCidr, serviceCidr, dnsDomain } = basicsOf(configuration);
-  const { address, port } = apiEndpointOf(found);
+  const { address, port } = storedEndpointOf(found);
   const names = controllersOf(found).map((host) => nameOf(found, host));
   return [
     `Found Kubernetes ${kubernetes} at ${address}:${port}, with ${nodes.length} nodes and ${pods.length} pods that a drain would move.`,

@@ -7,14 +7,16 @@ import { providerEnabled } from '../../model/provider.js';
 import { SECRET_NAME } from '../../model/secret-settings.js';
 import { judgeControlPlane } from './control-plane.js';
 import {
-  apiEndpointOf,
+  apiAddressOf,
   basicsOf,
   type Configuration,
   type Found,
+  needsNewAddress,
   nodeAt,
   type Requirement,
   type Verdict,
 } from './found.js';
+import { newAddressProblems } from './new-address.js';
 import { layoutProblems, unmanagedPodProblems } from './layout.js';
 import { judgeNodes } from './node-settings.js';
 
@@ -27,9 +29,9 @@ function basicRequirements(found: Found, configuration: Configuration): Requirem
     ['network.podCidr', spec.network.podCidr, network.podCidr],
     ['network.serviceCidr', spec.network.serviceCidr, network.serviceCidr],
     ['network.dnsDomain', spec.network.dnsDomain, network.dnsDomain],
-    ['api.address', endpoint.address, apiEndpointOf(found).address],
-    // Whatever moves the address among the controllers stays the operator's.
-    ['api.endpoint', spec.api.endpoint, 'auto'],
+    ['api.address', endpoint.address, apiAddressOf(found)],
+    // Whatever has moved the address among the controllers stays the operator's.
+    ['api.endpoint', spec.api.endpoint, needsNewAddress(found) ? spec.api.endpoint : 'auto'],
     ['cloudProvider.enabled', providerEnabled(spec), false],
   ];
   return pairs
@@ -70,7 +72,7 @@ export function judge(found: Found): Verdict {
       ...taintRequirements(found),
       ...parts.flatMap(({ requirements }) => requirements),
     ],
-    obstacles: [...obstacles, ...parts.flatMap((part) => part.obstacles)],
+    obstacles: [...obstacles, ...newAddressProblems(found), ...parts.flatMap((part) => part.obstacles)],
   };
 }
 

@@ -2,48 +2,54 @@
 
 import type { Problem } from '../../core/errors.js';
 import { someOf } from '../../core/lists.js';
+import { dnsAddress } from '../../model/network/ranges.js';
 import { API_PORT } from '../../model/network/security.js';
 import { OLDEST_MINOR } from '../../model/software/releases.js';
 import { parseVersion } from '../../model/software/versions.js';
 import { apiUrl } from '../../node/files/kubeadm.js';
 import {
-  apiEndpointOf,
   basicsOf,
   byFault,
   type Configuration,
   controllersOf,
   type Found,
+  LOCAL_API,
   nameOf,
   nodeAt,
+  PKI,
   type RunningHost,
   runningHosts,
+  storedEndpointOf,
 } from './found.js';
 
-const PKI = '/etc/kubernetes/pki';
 const AUTHORITY_KEYS = ['ca.key', 'front-proxy-ca.key', 'sa.key'];
+const DNS_SERVICE = 'kube-system/kube-dns';
 const MOST_PODS = 10;
 
 const problemsOf = (messages: (string | false)[]): Problem[] =>
   messages.flatMap((message) => (message ? [{ message }] : []));
 
 function configurationFaults(found: Found, configuration: Configuration): (string | false)[] {
-  const { etcd, certificatesDir = PKI, featureGates = {} } = configuration;
+  const { certificatesDir = PKI, featureGates = {} } = configuration;
   const { kubernetes, podCidr, serviceCidr } = basicsOf(configuration);
-  const { address, port } = apiEndpointOf(found);
+  const { address, port } = storedEndpointOf(found);
+  const dns = serviceCidr.includes(':') ? '' : dnsAddress(serviceCidr);
+  const atDns = (dns && found.cluster.services.get(dns)) || DNS_SERVICE;
   const gates = Object.keys(featureGates);
   return [
     parseVersion(kubernetes).minor < OLDEST_MINOR &&
       `It runs Kubernetes ${kubernetes}. Upgrade it to 1.${OLDEST_MINOR} first, with the tool that made it.`,
-    etcd?.external !== undefined &&
-      "Its etcd is external to kubeadm, as Kubespray's is by default. Only an etcd in the controllers' static pods can be taken over.",
-    certificatesDir !== PKI && `Its keys are in ${certificatesDir}, as Kubespray's are, and not in ${PKI}.`,
+    certificatesDir !== PKI &&
+      controllersOf(found).some(({ survey }) => survey.keyFolder !== certificatesDir) &&
+      `Its keys are in ${certificatesDir}, and ${PKI} is no link to that.`,
     gates.length > 0 && `It uses kubeadm's feature gates ${gates.join(', ')}, which overkube would not keep.`,
     podCidr === '' &&
       "kubeadm knows no range of pods for it, and overkube's would give each node one that it does not use.",
     `${podCidr}${serviceCidr}`.includes(':') && 'It has IPv6, and a cluster on `hosts` has IPv4 alone.',
     port !== API_PORT && `Its API is at ${address}:${port}, and overkube's is always at port ${API_PORT}.`,
     !found.cluster.hasKubeProxy && "It has no kube-proxy, which overkube's upgrades would add.",
-    !found.cluster.hasCoreDns && "It lacks kubeadm's CoreDNS, which overkube's upgrades would add.",
+    !found.cluster.hasCoreDns && "It has no Deployment coredns, which overkube's upgrades would add.",
+    atDns !== DNS_SERVICE && `The Service ${atDns} has ${dns}, which kubeadm's upgrades need for ${DNS_SERVICE}.`,
   ];
 }
 
@@ -73,10 +79,12 @@ function membershipProblems(found: Found): Problem[] {
 function hostFaults(found: Found, host: RunningHost, version: string): (string | false)[] {
   const { survey, address } = host;
   const node = nodeAt(found, host);
-  const urls = [apiEndpointOf(found).address, address].map(apiUrl);
+  const urls = [storedEndpointOf(found).address, address].map(apiUrl);
   return [
     survey.authority !== controllersOf(found)[0]?.survey.authority && "the cluster's authority is another one",
-    !urls.includes(survey.apiUrl) && `the kubelet finds the API at ${survey.apiUrl}, and not at ${urls[0]}`,
+    !urls.includes(survey.apiUrl) &&
+      !LOCAL_API.test(survey.apiUrl) &&
+      `the kubelet finds the API at ${survey.apiUrl}, and not at ${urls[0]}`,
     node?.notReady !== undefined && 'the Node is not Ready',
     node !== undefined &&
       node.version !== version &&
@@ -85,16 +93,25 @@ function hostFaults(found: Found, host: RunningHost, version: string): (string |
   ];
 }
 
+/** A service's members have names of their own, and take their controllers' as they move. */
+function membersFault(found: Found, { etcdMembers = [], etcdService }: RunningHost['survey']): string | false {
+  const members = etcdMembers.map(({ name, peerURLs }) => (etcdService ? peerURLs.join() : name)).sort();
+  const wanted = controllersOf(found).map((host) =>
+    etcdService ? `https://${host.address}:2380` : nameOf(found, host),
+  );
+  return (
+    members.join() !== wanted.sort().join() &&
+    `etcd has the members ${members.join(', ')}, which are not the controllers' ${etcdService ? 'addresses' : 'names'}`
+  );
+}
+
 function controllerFaults(found: Found, { survey }: RunningHost): (string | false)[] {
   const lacking = [...AUTHORITY_KEYS, 'etcd/ca.key'].filter((key) => !survey.keys.includes(key));
-  const names = controllersOf(found).map((host) => nameOf(found, host));
-  if (!survey.controlPlane.etcd) return ['etcd is no static pod'];
+  if (!survey.controlPlane.etcd && !survey.etcdService)
+    return ['no etcd runs, as a static pod or as the service etcd. One on other machines cannot be taken over'];
   return [
     lacking.length > 0 && `${PKI} lacks ${lacking.join(', ')}, so no certificate could be renewed`,
-    survey.etcdMembers === undefined && 'etcd is not healthy',
-    survey.etcdMembers !== undefined &&
-      survey.etcdMembers.toSorted().join() !== names.toSorted().join() &&
-      `etcd has the members ${survey.etcdMembers.toSorted().join(', ')}, which are not the controllers' names`,
+    survey.etcdMembers === undefined ? 'etcd is not healthy' : membersFault(found, survey),
   ];
 }
 

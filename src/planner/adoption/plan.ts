@@ -10,16 +10,22 @@ import type { InfrastructureDiff } from '../../providers/provider.js';
 import { action } from '../actions.js';
 import { draw, type Planned } from '../plan.js';
 import type { Situation } from '../situation.js';
+import { etcdServiceWarnings } from './etcd-service.js';
+import { type Found, needsNewAddress, storedEndpointOf } from './found.js';
 
 export type AdoptionAction =
   | Action<'adoption.back-up', Member>
   | Action<'adoption.convert', Member>
+  | Action<'adoption.share-address', undefined>
   | Action<'adoption.enter', { member: Member; first: Member }>
+  | Action<'adoption.align', undefined>
   | Action<'adoption.finish', undefined>;
 
 export interface Adoption extends Pick<Situation, 'spec' | 'members' | 'machines' | 'record'> {
   /** The provider's part: it takes the hosts into the record, and marks them. */
   enrollment: InfrastructureDiff;
+  /** Absent once the cluster is in the record. */
+  found?: Found | undefined;
 }
 
 /** Once it is so, the cluster has been read and is in the record, and nodes may have been changed. */
@@ -31,10 +37,14 @@ function step<A extends AdoptionAction>(kind: A['kind'], target: string, data: A
   return { id: `${kind}:${target}`, kind, data, after: [], change };
 }
 
-function conversion({ spec }: Adoption, member: Member): Action {
+function conversion({ spec, found }: Adoption, member: Member): Action {
   const { hostname: name, role } = member;
   const reason = "it is drained, and gets overkube's runtime, kubelet and system settings";
-  const fields = [{ name: 'runtime', from: 'its own', to: runtimeName(spec) }];
+  const { etcdService } = found?.hosts.find((host) => nodeKey(host.member) === nodeKey(member))?.survey ?? {};
+  const fields = [
+    { name: 'runtime', from: 'its own', to: runtimeName(spec) },
+    ...(etcdService ? [{ name: 'etcd', from: `a service, ${etcdService.version}`, to: "kubeadm's static pod" }] : []),
+  ];
   return step('adoption.convert', nodeKey(member), member, {
     action: 'update',
     kind: 'node',
@@ -53,12 +63,20 @@ function reconfiguration(member: Member): Action {
   return action('control-plane.reconfigure', nodeKey(member), member, { change });
 }
 
-function entry({ spec, members, enrollment }: Adoption, first: Member): Action[][] {
+function newAddress(found: Found): Action {
+  const { name } = found.spec;
+  const fields = [{ name: 'api.address', from: storedEndpointOf(found).address, to: found.endpoint.address }];
+  const reason = "the nodes find the API there, and each controller's own address goes on working";
+  return step('adoption.share-address', name, undefined, { action: 'update', kind: 'cluster', name, reason, fields });
+}
+
+function entry({ spec, members, enrollment, found }: Adoption, first: Member): Action[][] {
   const reason = `on ${first.hostname}, and etcd must load it before anything changes`;
   return [
     [action('record.update', 'adopting', { annotations: { adopting: '1' } })],
     [step('adoption.back-up', nodeKey(first), first, { action: 'create', kind: 'backup', name: spec.name, reason })],
     enrollment.actions,
+    found && needsNewAddress(found) ? [newAddress(found)] : [],
     members.map((member) => step('adoption.enter', nodeKey(member), { member, first })),
     [action('record.update', 'entered', { annotations: { founded: '1' } })],
   ];
@@ -92,17 +110,19 @@ function phasesOf(adoption: Adoption): Action[][] {
     ...foreign.map((member) => [conversion(adoption, member)]),
     // Only now has every kubelet a certificate that the API server will accept.
     ...where(controllers, ({ annotations }) => !annotations['files.controlPlane']).map((one) => [reconfiguration(one)]),
+    [step('adoption.align', spec.name, undefined)],
     [action('cluster.finish', spec.name, finish)],
     [step('adoption.finish', spec.name, undefined, encrypted)],
   ].filter((phase) => phase.length > 0);
 }
 
-function warningsOf({ members }: Adoption): Warning[] {
+function warningsOf({ members, found }: Adoption): Warning[] {
   const pause = 'With fewer than three controllers, the API pauses while one restarts. Pods keep running.';
   const alone = 'The cluster has one node, so its pods are down while that is drained.';
   return [
     ...(members.filter(({ role }) => role.controlPlane).length < 3 ? [{ code: 'api-pause', message: pause }] : []),
     ...(members.length === 1 ? [{ code: 'capacity-dip', message: alone }] : []),
+    ...(found ? etcdServiceWarnings(found) : []),
   ];
 }
 

@@ -10,6 +10,10 @@ const FLOORS = [
   { kubernetes: 37, from: '3.6', patch: 11, to: '3.7' },
 ];
 
+export function floorBefore(line: string | undefined): (typeof FLOORS)[number] | undefined {
+  return FLOORS.find(({ to }) => to === line);
+}
+
 /** Only a warning: kubeadm's own versions of etcd often fall short, so a refusal would block ordinary upgrades. */
 export function etcdUpgradeWarnings({ spec, cluster }: Situation, steps: Step[]): Warning[] {
   if (!steps.some(({ kind }) => kind === 'upgrade')) return [];

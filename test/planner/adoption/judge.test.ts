@@ -65,10 +65,11 @@ test('the lines that it asks for are enough, whatever flags, names and kubelet s
 });
 
 test.each([
+  ['etcd on other machines', ({ first }) => delete first.survey.controlPlane.etcd, /On m0, no etcd runs/],
   [
-    'external etcd',
-    ({ configuration }) => Object.assign(configuration, { etcd: { external: {} } }),
-    /etcd is external/,
+    "a Service at DNS's address",
+    ({ services }) => services.set('10.88.0.10', 'shop/cart'),
+    /shop\/cart has 10\.88\.0\.10/,
   ],
   [
     'keys elsewhere',
@@ -98,13 +99,13 @@ test.each([
     /On w0, the cluster's authority is another/,
   ],
   [
-    'a local proxy',
-    ({ worker }) => Object.assign(worker.survey, { apiUrl: 'https://localhost:6443' }),
+    'another way to the API',
+    ({ worker }) => Object.assign(worker.survey, { apiUrl: 'https://localhost:8443' }),
     /finds the API at https:\/\/localhost/,
   ],
   ['swap', ({ worker }) => Object.assign(worker.survey, { hasSwap: true }), /swap is on/],
   ['an authority without its key', ({ first }) => first.survey.keys.shift(), /On m0, .* lacks ca\.key/],
-  ['a stranger in etcd', ({ first }) => first.survey.etcdMembers.push('gone'), /members gone, m0, m1, m2/],
+  ['a stranger in etcd', ({ first }) => first.survey.etcdMembers.push({ name: 'gone' }), /members gone, m0, m1, m2/],
   [
     'a restored etcd folder',
     ({ first }) => first.survey.controlPlane.etcd.mounts.set('/var/lib/etcd', '/var/lib/restored'),

@@ -41,7 +41,7 @@ test('the backup comes before any host is marked, workers before controllers, an
     ...['record.update:adopting', 'adoption.back-up:Controller/0', 'hosts.enroll:all'],
     ...[...each('adoption.enter'), 'adoption.enter:Compute/0', 'record.update:entered', 'nodes.avoid:all'],
     ...['adoption.convert:Compute/0', ...each('adoption.convert'), ...each('control-plane.reconfigure')],
-    ...['cluster.finish:old', 'adoption.finish:old'],
+    ...['adoption.align:old', 'cluster.finish:old', 'adoption.finish:old'],
   ]);
   const alone = actions.filter(({ kind }) => kind !== 'adoption.enter');
   expect(new Set(alone.map(({ after }) => after.join())).size).toBe(alone.length);
@@ -53,6 +53,7 @@ test('a run that was cut off neither makes a second key nor drains a node again'
   const { plan } = planFor({ adopting: '1', founded: '1' }, converted, converted, foreign, converted);
   expect(plan.actions.filter((id) => id.startsWith('adoption.'))).toEqual([
     'adoption.convert:Controller/2',
+    'adoption.align:old',
     'adoption.finish:old',
   ]);
 });

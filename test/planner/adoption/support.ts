@@ -74,12 +74,15 @@ function surveyOf(name, place) {
     },
     containerd: { flags: flagsOf(['containerd']), config: runtime(true), defaults: runtime(false) },
     ...{ apiUrl: `https://${API}:6443`, authority: 'AB:CD', hasSwap: false, podNetworks: ['10-calico.conflist'] },
+    ...{ keyFolder: '/etc/kubernetes/pki', leasedAddresses: [] },
     controlPlane: isController ? staticPods(false) : {},
     keys: isController ? ['ca.key', 'front-proxy-ca.key', 'sa.key', 'etcd/ca.key'] : [],
     certificateNames: isController
       ? [name, 'kubernetes', 'kubernetes.default.svc.cluster.local', '10.88.0.1', addressOf(place), API]
       : [],
-    etcdMembers: isController ? NAMES.slice(0, 3) : undefined,
+    etcdMembers: isController
+      ? NAMES.slice(0, 3).map((name, place) => ({ name, peerURLs: [`https://${addressOf(place)}:2380`] }))
+      : undefined,
   };
 }
 
@@ -108,7 +111,7 @@ export function found(file = MATCHING) {
         version: '1.33.4',
         taints: place < 3 ? taints : [],
       })),
-      ...{ pods: [], hasKubeProxy: true, hasCoreDns: true },
+      ...{ pods: [], hasKubeProxy: true, hasCoreDns: true, services: new Map([['10.88.0.10', 'kube-system/kube-dns']]) },
     },
   };
 }

@@ -1,7 +1,7 @@
 # For a drained node that has overkube's unit for the kubelet, which kubeadm's drop-ins still override.
 source ../lib/files.sh
 source ../lib/kubelet.sh
-declare -g node_name address
+declare -g node_name address api_url
 
 own=/etc/systemd/system/kubelet.service.d
 mkdir -p $own
@@ -13,6 +13,14 @@ done
 flags=/var/lib/kubelet/kubeadm-flags.env
 others=$(sed -n 's/^KUBELET_KUBEADM_ARGS="\(.*\)"$/\1/p' $flags | sed -E 's/ ?--(hostname-override|node-ip)[= ][^ ]+//g')
 echo "KUBELET_KUBEADM_ARGS=\"--hostname-override=$node_name --node-ip=$address${others:+ ${others# }}\"" | put 644 $flags
+
+# A worker's own proxy knows only the controllers of its day.
+if [ ! -e "$MANIFESTS/kube-apiserver.yaml" ]; then
+  text=$(sed -E "s#^( *server: )https://(localhost|127\.0\.0\.1):6443\$#\1$api_url#" /etc/kubernetes/kubelet.conf)
+  put 600 /etc/kubernetes/kubelet.conf <<<"$text"
+fi
+# Kubespray gives them to a user of its own, who could then run anything as root.
+chown root: /etc/kubernetes "$MANIFESTS"
 
 systemctl daemon-reload
 systemctl enable --quiet --no-reload kubelet

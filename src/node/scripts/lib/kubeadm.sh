@@ -20,13 +20,16 @@ begin_join() {
 
 end_join() { echo "$1" >$JOIN_MARKER; }
 
+withdraw_address() {
+  [ -e /etc/keepalived/overkube-ready ] || return 0
+  systemctl disable --quiet --now keepalived
+  rm -f /etc/keepalived/keepalived.conf /etc/keepalived/overkube-ready
+}
+
 # Takes Kubernetes's state off a machine, and leaves its programs. It never talks to the cluster.
 reset_kubernetes() {
   systemctl disable --quiet --now kubelet 2>/dev/null || true
-  if [ -e /etc/keepalived/overkube-ready ]; then
-    systemctl disable --quiet --now keepalived
-    rm -f /etc/keepalived/overkube-ready /etc/keepalived/keepalived.conf
-  fi
+  withdraw_address
   if owns_etcd; then claim_etcd; fi
   # First, so that a reset that is cut off never leaves data without its keys.
   if [ -e $ETCD_MARKER ]; then rm -f $ETCD_DATA/member/snap/db; fi

@@ -1,0 +1,3 @@
+source ../lib/kubeadm.sh
+
+withdraw_address
