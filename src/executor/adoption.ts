@@ -1,6 +1,6 @@
 // Runs the actions of an adoption.
 import { settle } from '../core/graph.js';
-import { updateAnnotations, updateDigest } from '../model/annotations.js';
+import { isForeign, updateAnnotations, updateDigest } from '../model/annotations.js';
 import { dnsAddress } from '../model/network/ranges.js';
 import type { Handlers } from '../model/plan/action.js';
 import { fixedSettings, settingAnnotations } from '../model/settings.js';
@@ -9,6 +9,7 @@ import { parseVersion } from '../model/software/versions.js';
 import type { Member } from '../model/state.js';
 import { addDnsService, announceApi } from '../node/adoption/objects.js';
 import {
+  disableEtcdV2,
   enterController,
   finishAdoption,
   installKeepalived,
@@ -37,7 +38,7 @@ import { certifyKubelet } from './nodes/certify.js';
 import { withCustomSettings } from './nodes/custom.js';
 import { drain, uncordon } from './nodes/drain.js';
 import { joinedControllers, serveApiFrom } from './nodes/endpoint.js';
-import { markNode } from './nodes/membership.js';
+import { markNode, requireQuorum } from './nodes/membership.js';
 import { awaitReady } from './nodes/readiness.js';
 import { restarting } from './nodes/restart.js';
 
@@ -86,6 +87,14 @@ async function enter(execution: Execution, member: Member, first: Member): Promi
     kubernetes: version,
     ...(machine.controlPlane && { controlPlaneVersion: version }),
   });
+}
+
+/** On every member, before any moves. */
+async function readyEtcd(execution: Execution): Promise<void> {
+  for (const machine of joinedControllers(execution).filter(isForeign)) {
+    await requireQuorum(execution, { action: 'restart', name: machine.hostname });
+    await disableEtcdV2(execution.fleet.host(machine));
+  }
 }
 
 async function convert(execution: Execution, member: Member): Promise<void> {
@@ -139,6 +148,8 @@ export const adoptionHandlers: Handlers<AdoptionAction, Execution> = {
         enter(execution, member, first),
       ),
     ),
+  'adoption.ready-etcd': (execution) =>
+    execution.run.task('ready-etcd', 'prepare etcd', undefined, () => readyEtcd(execution)),
   'adoption.convert': (execution, { data }) =>
     whileUnavailable(execution, data.hostname, 1, () => convert(execution, data)),
   'adoption.align': (execution) =>

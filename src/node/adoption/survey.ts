@@ -44,7 +44,7 @@ export interface HostSurvey {
   /** The rest is empty on a worker. */
   controlPlane: StaticPods;
   /** An etcd that systemd runs, with its variables as flags. */
-  etcdService?: { version: string; flags: Flags } | undefined;
+  etcdService?: { version: string; flags: Flags; hasV2Keys: boolean } | undefined;
   schedulerConfig?: Settings | undefined;
   flannel?: Flags | undefined;
   /** Those that came by DHCP. */
@@ -127,7 +127,9 @@ function staticPodsIn(part: ReturnType<typeof partsOf>): StaticPods {
 /** Undefined where no kubelet runs. */
 export async function surveyHost(host: Host): Promise<HostSurvey | undefined> {
   const part = partsOf(host, await host.read('look at the node', script('adopt/survey')));
-  const [kubelet, containerd, flannel] = ['kubelet', 'containerd', 'flannel'].map((name) => part(`${name}Command`, linesOf));
+  const [kubelet, containerd, flannel] = ['kubelet', 'containerd', 'flannel'].map((name) =>
+    part(`${name}Command`, linesOf),
+  );
   const lines = (name: string): string[] => part(name, linesOf) ?? [];
   if (!kubelet) return undefined;
   const settings = (name: string): Settings | undefined => part(name, (text) => settingsSchema.parse(parseYaml(text)));
@@ -147,7 +149,11 @@ export async function surveyHost(host: Host): Promise<HostSurvey | undefined> {
     podNetworks: lines('podNetworks'),
     controlPlane: staticPodsIn(part),
     etcdService: etcdVersion
-      ? { version: etcdVersion, flags: etcdFlagsOf(lines('etcdSettings'), lines('etcdCommand')) }
+      ? {
+          version: etcdVersion,
+          flags: etcdFlagsOf(lines('etcdSettings'), lines('etcdCommand')),
+          hasV2Keys: lines('etcdV2Keys').length > 0,
+        }
       : undefined,
     schedulerConfig: settings('schedulerConfig'),
     flannel: flannel && flagsOf(flannel),

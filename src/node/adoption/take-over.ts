@@ -47,6 +47,11 @@ export async function requireApiAt(host: Host, address: string): Promise<void> {
   await host.read("ask at the API's new address", script('adopt/ask-api', { address }));
 }
 
+/** Restarts the service etcd if that serves it. */
+export async function disableEtcdV2(controller: Host): Promise<void> {
+  await controller.change("turn off etcd's API v2", script('adopt/disable-etcd-v2'));
+}
+
 /** Does nothing where etcd was a static pod from the start. */
 export async function moveEtcdIntoPod(controller: Host): Promise<void> {
   await controller.change('move etcd into a static pod', script('adopt/move-etcd'));

@@ -16,8 +16,8 @@ import {
   type Requirement,
   type Verdict,
 } from './found.js';
-import { newAddressProblems } from './new-address.js';
 import { layoutProblems, unmanagedPodProblems } from './layout.js';
+import { newAddressProblems } from './new-address.js';
 import { judgeNodes } from './node-settings.js';
 
 function basicRequirements(found: Found, configuration: Configuration): Requirement[] {

@@ -111,6 +111,7 @@ function controllerFaults(found: Found, { survey }: RunningHost): (string | fals
     return ['no etcd runs, as a static pod or as the service etcd. One on other machines cannot be taken over'];
   return [
     lacking.length > 0 && `${PKI} lacks ${lacking.join(', ')}, so no certificate could be renewed`,
+    survey.etcdService?.hasV2Keys === true && "etcd holds keys of its API v2, which kubeadm's does not serve",
     survey.etcdMembers === undefined ? 'etcd is not healthy' : membersFault(found, survey),
   ];
 }

@@ -15,6 +15,7 @@ import { type Found, needsNewAddress, storedEndpointOf } from './found.js';
 
 export type AdoptionAction =
   | Action<'adoption.back-up', Member>
+  | Action<'adoption.ready-etcd', undefined>
   | Action<'adoption.convert', Member>
   | Action<'adoption.share-address', undefined>
   | Action<'adoption.enter', { member: Member; first: Member }>
@@ -107,6 +108,7 @@ function phasesOf(adoption: Adoption): Action[][] {
   return [
     ...(isEntered(record) ? [] : entry(adoption, first)),
     ...(foreign.length > 1 ? [[action('nodes.avoid', 'all', foreign.map(nodeKey))]] : []),
+    foreign.some(({ role }) => role.controlPlane) ? [step('adoption.ready-etcd', spec.name, undefined)] : [],
     ...foreign.map((member) => [conversion(adoption, member)]),
     // Only now has every kubelet a certificate that the API server will accept.
     ...where(controllers, ({ annotations }) => !annotations['files.controlPlane']).map((one) => [reconfiguration(one)]),

@@ -89,6 +89,7 @@ test.each([undefined, '192.0.2.11', '192.0.2.12'])('the nodes are not left with 
 
 test.each([
   ['a member on another machine', (one) => one.etcdMembers.push({ peerURLs: ['https://far:2380'] }), /far:2380/],
+  ["data in etcd's API v2", (one) => Object.assign(one.etcdService, { hasV2Keys: true }), /keys of its API v2/],
   ['another folder for etcd', (one) => addFlags(one.etcdService, '--data-dir=/data'), /--data-dir of its own/],
   ['an etcd that is too new', (one) => Object.assign(one.etcdService, { version: '3.6.1' }), /etcd is 3\.6,/],
   ['an etcd that is too old', (one) => Object.assign(one.etcdService, { version: '3.4.9' }), /etcd is 3\.4,/],

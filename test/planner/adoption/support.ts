@@ -111,7 +111,12 @@ export function found(file = MATCHING) {
         version: '1.33.4',
         taints: place < 3 ? taints : [],
       })),
-      ...{ pods: [], hasKubeProxy: true, hasCoreDns: true, services: new Map([['10.88.0.10', 'kube-system/kube-dns']]) },
+      ...{
+        pods: [],
+        hasKubeProxy: true,
+        hasCoreDns: true,
+        services: new Map([['10.88.0.10', 'kube-system/kube-dns']]),
+      },
     },
   };
 }

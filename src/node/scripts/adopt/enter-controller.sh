@@ -16,7 +16,7 @@ put_controller_files "${files[@]}"
 if etcd_service_settings >/dev/null; then
   decode "$shared_keys" | tar --extract --gzip --directory "$PKI/" etcd/ca.crt etcd/ca.key
   for name in etcd-{server,peer,healthcheck-client} apiserver-etcd-client; do
-    kubeadm init phase certs $name --config "$KUBEADM_CONFIG" >&2
+    kubeadm init phase certs "$name" --config "$KUBEADM_CONFIG" >&2
   done
   dirname "$(etcd_service_setting TRUSTED_CA_FILE)" | put 644 $ETCD_SERVICE_KEYS
   sync --file-system "$PKI/"

@@ -50,3 +50,4 @@ show keys <<<"$keys"
 
 ask_etcd() { curl --silent --fail --max-time 10 "${login[@]}" "https://127.0.0.1:2379/$1" "${@:2}"; }
 { ask_etcd health >/dev/null && ask_etcd v3/cluster/member/list --data '{}' || true; } | show etcdMembers
+{ ask_etcd v2/keys/ | grep -o '"nodes"' || true; } | show etcdV2Keys
