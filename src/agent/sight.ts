@@ -88,7 +88,8 @@ export class Sight {
 
   job(part: Job['part']): Job {
     if (!this.#given) throw new Error('A job was made before the settings were read.');
-    return { settings: this.#given.settings, access: this.#given.access, part, withShapes: this.#areShapesDue };
+    const { settings, access } = this.#given;
+    return { settings, access, part, controllers: this.#survey?.controllers, withShapes: this.#areShapesDue };
   }
 
   take({ survey }: Report): void {

@@ -94,6 +94,8 @@ export function execute(
   actions: Action[],
   backups?: BackupContext,
 ): Promise<void> {
+  // The agent's new machines need the controllers' keys, which can be read while their ports are made.
+  if (execution.fleet.inside && actions.some(({ kind }) => kind === 'machine.create')) execution.admission.fetchAhead();
   const perform = (action: Action): Promise<unknown> =>
     handle(NODE_HANDLERS, () => execution, action) ??
     handle(rotationHandlers, () => execution, action) ??

@@ -136,7 +136,8 @@ export function showNode(world: World, name: string) {
   const { cluster, machines } = world.state;
   const node = cluster.nodes.get(name);
   const machine = machines.get(node.machine);
-  const networked = [...cluster.objects.keys()].some((key) => /^DaemonSet(?!.*metrics-server)/.test(key));
+  const networked =
+    !node.awaitsNetwork && [...cluster.objects.keys()].some((key) => /^DaemonSet(?!.*metrics-server)/.test(key));
   const [status, message] = runs(world, machine, 'kubelet')
     ? [networked ? 'True' : 'False', networked ? undefined : 'cni plugin not initialized']
     : ['Unknown', 'Kubelet stopped posting node status.'];

@@ -40,9 +40,11 @@ function discovery(cluster, core: boolean) {
   return { items };
 }
 
-function isSelected({ metadata, spec }, query: URLSearchParams): boolean {
+function isSelected({ metadata, spec, status }, query: URLSearchParams): boolean {
   const terms = query.get('labelSelector')?.split(',') ?? [];
   const node = /^spec\.nodeName=(.*)/.exec(query.get('fieldSelector') ?? '')?.[1];
+  const phase = /^status\.phase=(.*)/.exec(query.get('fieldSelector') ?? '')?.[1];
+  if (phase && status?.phase !== phase) return false;
   const holds = ([key, value]: string[]) =>
     metadata.labels?.[key] !== undefined && metadata.labels[key] === (value ?? metadata.labels[key]);
   return terms.every((term) => holds(term.split('='))) && (node === undefined || spec.nodeName === node);

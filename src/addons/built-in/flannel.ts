@@ -15,7 +15,7 @@ import {
   requests,
 } from './objects.js';
 
-const NAMESPACE = 'kube-flannel';
+export const FLANNEL_NAMESPACE = 'kube-flannel';
 const HEALTH_PORT = 8081;
 const SETTINGS_MOUNT = { name: 'settings', mountPath: '/etc/kube-flannel', readOnly: true };
 
@@ -81,18 +81,18 @@ function objects(network: object, api: string | undefined): KubeObject[] {
   const namespace: Namespace = {
     apiVersion: 'v1',
     kind: 'Namespace',
-    metadata: { name: NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
+    metadata: { name: FLANNEL_NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
   };
   const settings: ConfigMap = {
     apiVersion: 'v1',
     kind: 'ConfigMap',
-    metadata: { name: 'kube-flannel-cfg', namespace: NAMESPACE },
+    metadata: { name: 'kube-flannel-cfg', namespace: FLANNEL_NAMESPACE },
     data,
   };
   const daemons: DaemonSet = {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
-    metadata: { name: 'kube-flannel-ds', namespace: NAMESPACE },
+    metadata: { name: 'kube-flannel-ds', namespace: FLANNEL_NAMESPACE },
     spec: pods({ app: 'flannel' }, data, {
       serviceAccountName: 'flannel',
       priorityClassName: 'system-node-critical',
@@ -110,7 +110,7 @@ function objects(network: object, api: string | undefined): KubeObject[] {
     }),
   };
   const rights = [allow('', ['pods'], ['get']), allow('', ['nodes'], READ), allow('', ['nodes/status'], ['patch'])];
-  return [namespace, ...identity('flannel', NAMESPACE, rights), settings, daemons];
+  return [namespace, ...identity('flannel', FLANNEL_NAMESPACE, rights), settings, daemons];
 }
 
 export const flannel: BuiltIn = {

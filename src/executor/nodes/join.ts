@@ -1,6 +1,7 @@
 // A prepared machine becomes a node: the first by `kubeadm init`, the others by `kubeadm join`.
 
 import { digest } from '../../core/digest.js';
+import { settle } from '../../core/graph.js';
 import { updateAnnotations, updateDigest } from '../../model/annotations.js';
 import { fixedSettings, settingAnnotations } from '../../model/settings.js';
 import { runtimeName } from '../../model/software/downloads.js';
@@ -11,6 +12,7 @@ import { apiOf } from '../../node/access/api-tunnel.js';
 import type { ArchiveSource } from '../../node/backup/archive.js';
 import { uploadBackup } from '../../node/backup/snapshots.js';
 import { nodeDigests } from '../../node/files/digests.js';
+import { serveKubeletWith } from '../../node/kubeadm/certificates.js';
 import { initCluster, joinController, joinWorker, registerAfresh, settleAttempt } from '../../node/kubeadm/join.js';
 import { copySharedKeys } from '../../node/kubeadm/shared-keys.js';
 import { findNode, listNodes, patchNode } from '../../node/kubernetes/nodes.js';
@@ -18,7 +20,7 @@ import { writeAuthorizedKeys } from '../../node/system/configure.js';
 import type { SettingsPart } from '../../planner/applied-settings.js';
 import { configuredAnnotations, controlPlaneAnnotations } from '../../planner/node-state.js';
 import { desiredNode, type Execution, kubeadmNode, machineOf } from '../context.js';
-import { certifyKubelet } from './certify.js';
+import { signKubeletOf } from './certify.js';
 import { joinedControllers, serveApiFrom } from './endpoint.js';
 import { relievingRestoredEtcd } from './etcd.js';
 import { forgetNode, leaveEtcd, markNode, markPatch, requireQuorum } from './membership.js';
@@ -116,17 +118,17 @@ export async function joinCluster(execution: Execution, member: Member): Promise
     // The token is made while the node gets its keys. If that fails, so does the join.
     if (!machine.controlPlane) admission.invitation().catch(() => undefined);
     const marker = markerOf(execution, member, await admission.authority());
-    const attempt = await settleAttempt(
-      host,
-      marker,
-      machine.controlPlane ? () => leaveEtcd(execution, machine) : undefined,
-    );
+    const [attempt, pair] = await settle([
+      settleAttempt(host, marker, machine.controlPlane ? () => leaveEtcd(execution, machine) : undefined),
+      signKubeletOf(execution, machine),
+    ]);
     if (attempt === 'undone' || (attempt === 'none' && execution.record.annotations.restoring))
       await forgetNode(execution, machine.hostname);
-    if (!spec.ssh.authorizedKeys && !spec.hosts)
+    // A machine that the agent made had the controllers' keys from the start.
+    if (!spec.ssh.authorizedKeys && !spec.hosts && !(execution.fleet.inside && machine.annotations.agentKey))
       await writeAuthorizedKeys(host, spec, await admission.authorizedKeys());
     await letAgentIn(execution, machine);
-    if (attempt !== 'done') await certifyKubelet(execution, machine);
+    if (attempt !== 'done') await serveKubeletWith(host, pair);
     const config = kubeadmNode(execution, member);
     if (machine.controlPlane) {
       await requireQuorum(execution, { action: 'add', name: machine.hostname });

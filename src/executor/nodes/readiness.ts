@@ -1,5 +1,6 @@
 // Waiting for nodes, kube-proxy and DNS.
 
+import { FLANNEL_NAMESPACE } from '../../addons/built-in/flannel.js';
 import { SYSTEM } from '../../addons/built-in/objects.js';
 import { hasCode, messageOf, OverkubeError } from '../../core/errors.js';
 import type { Machine } from '../../model/state.js';
@@ -7,6 +8,7 @@ import { awaitControlPlane } from '../../node/kubeadm/control-plane.js';
 import { dnsAnswers } from '../../node/kubeadm/health.js';
 import { nudgeUnreadyDns } from '../../node/kubernetes/dns.js';
 import { type ClusterNode, listNodes } from '../../node/kubernetes/nodes.js';
+import { listPendingPods, nudge } from '../../node/kubernetes/nudge.js';
 import { awaitRollouts } from '../../node/kubernetes/workloads.js';
 import { bootId } from '../../node/system/reboot.js';
 import { canBeReady } from '../../planner/situation.js';
@@ -15,6 +17,24 @@ import type { Execution } from '../context.js';
 const READY_SECONDS = 600;
 /** A pod that needs longer has another cause, and the kubelet's own pace suits that. */
 const NUDGE_SECONDS = 15;
+const FLANNEL_START_SECONDS = 2;
+
+/** A new kubelet may try Flannel's pod before it has read the Services. One that stays pending is nudged, once. */
+function flannelNudger({ run, spec, controllers }: Execution): () => Promise<void> {
+  const [seen, nudged] = [new Set<string>(), new Set<string>()];
+  let due = 0;
+  return async () => {
+    const now = run.clock.now();
+    if (spec.cni !== 'flannel' || now < due) return;
+    due = now + FLANNEL_START_SECONDS * 1000;
+    await controllers.kubernetes(async (api) => {
+      const pending = await listPendingPods(api, FLANNEL_NAMESPACE);
+      const late = pending.filter((name) => seen.has(name) && !nudged.has(name));
+      for (const name of pending) (seen.has(name) ? nudged : seen).add(name);
+      await nudge(api, FLANNEL_NAMESPACE, late, now);
+    }, READY_SECONDS);
+  };
+}
 
 /** `isBehind` says why a Node's status is still that from before a change, if it is. */
 export async function awaitReady(
@@ -23,6 +43,7 @@ export async function awaitReady(
   isBehind?: (node: ClusterNode) => string | undefined,
 ): Promise<void> {
   let waiting: { name: string; why: string }[] = [];
+  const nudgeFlannel = flannelNudger(execution);
   const look = async (): Promise<boolean> => {
     const nodes = new Map(
       (await execution.controllers.kubernetes(listNodes, READY_SECONDS)).map((node) => [node.name, node]),
@@ -34,6 +55,7 @@ export async function awaitReady(
         : 'it has no Node';
       return why ? [{ name, why }] : [];
     });
+    if (waiting.some(({ name }) => nodes.get(name)?.notReady)) await nudgeFlannel();
     return waiting.length === 0;
   };
   const why = (): string => {
@@ -43,7 +65,7 @@ export async function awaitReady(
   try {
     if (names.length > 0)
       await execution.run.until(
-        { what: 'the nodes to be Ready', why, seconds: READY_SECONDS, everySeconds: 1 + names.length / 50 },
+        { what: 'the nodes to be Ready', why, seconds: READY_SECONDS, everySeconds: 0.3 + names.length / 40 },
         look,
       );
   } catch (error) {

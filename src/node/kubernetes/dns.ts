@@ -2,12 +2,11 @@
 import { z } from 'zod';
 import type { Kubernetes } from '../../clients/kubernetes/client.js';
 import { type ClusterNode, listNodes } from './nodes.js';
+import { nudge } from './nudge.js';
 
 const PODS = { apiVersion: 'v1', resource: 'pods', namespace: 'kube-system' };
 /** The only taint that kubeadm's CoreDNS tolerates on every cluster. */
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
-
-const NUDGE_ANNOTATION = 'overkube/nudged';
 
 const podSchema = z
   .object({
@@ -27,17 +26,17 @@ function listDnsPods(api: Kubernetes): Promise<DnsPod[]> {
   return api.list(PODS, podSchema, { labelSelector: 'k8s-app=kube-dns' });
 }
 
-/**
- * A node is Ready a moment before Flannel can give a pod its address, and the kubelet then waits 10 to 15 s before it
- * tries again. It tries at once when the pod changes.
- */
+/** A node is Ready a moment before Flannel can give a pod its address. */
 export async function nudgeUnreadyDns(api: Kubernetes, now: number): Promise<void> {
   const unready = (await listDnsPods(api)).filter(
     ({ node, ready, deletionTimestamp }) => node && !ready && !deletionTimestamp,
   );
-  const patch = { metadata: { annotations: { [NUDGE_ANNOTATION]: new Date(now).toISOString() } } };
-  // It only saves time, so a pod that has gone meanwhile, or a policy that forbids the change, is no failure.
-  await Promise.allSettled(unready.map(({ name }) => api.patch({ ...PODS, name }, patch)));
+  await nudge(
+    api,
+    PODS.namespace,
+    unready.map(({ name }) => name),
+    now,
+  );
 }
 
 /** The scheduler moves none. One goes if all share a node, another node could take it, and one that stays is ready. */

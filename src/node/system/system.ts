@@ -36,10 +36,11 @@ const ARCHITECTURES = new Map<string, Architecture>([
   ['aarch64', 'arm64'],
 ]);
 
-/** Waits for a first boot to end, since cloud-init may still be setting up users and package sources. */
-export async function inspectSystem(host: Host): Promise<SystemFacts> {
+/** Waits for a first boot to end, unless it is asked `atOnce`. */
+export async function inspectSystem(host: Host, { atOnce = false } = {}): Promise<SystemFacts> {
   const step = 'inspect the system';
-  const facts = parseOutput(host, step, await host.read(step, script('system/inspect'), { seconds: 660 }), factsSchema);
+  const output = await host.read(step, script('system/inspect', { at_once: atOnce }), { seconds: 660 });
+  const facts = parseOutput(host, step, output, factsSchema);
   return { ...facts, secondsAhead: Math.round(facts.time - Date.now() / 1000) };
 }
 

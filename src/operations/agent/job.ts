@@ -3,6 +3,8 @@ import type { AgentAccess, AgentSettings } from '../../addons/agent/secrets.js';
 import { proxyVariables } from '../../addons/built-in/proxy.js';
 import { type ErrorCode, messageOf, OverkubeError } from '../../core/errors.js';
 import { AGENT_USER } from '../../model/agent/rules.js';
+import type { Machine } from '../../model/state.js';
+import { apiOf } from '../../node/access/api-tunnel.js';
 import type { Part } from '../../planner/scope/scope.js';
 import { withReferenced } from '../../spec/referenced.js';
 import { specSchema } from '../../spec/schema.js';
@@ -18,6 +20,8 @@ export interface Job {
   settings: AgentSettings;
   access: AgentAccess;
   part?: AgentPart | undefined;
+  /** As the last survey found them. */
+  controllers?: Machine[] | undefined;
   withShapes: boolean;
 }
 
@@ -41,7 +45,11 @@ function failureOf(error: unknown): Failure {
 }
 
 /** Nobody approves, so the only plan is the one under the lock. */
-function runPart(connections: Connections, { access }: Job, part: AgentPart, onBegin: () => void): Promise<void> {
+function runPart(connections: Connections, job: Job, part: AgentPart, onBegin: () => void): Promise<void> {
+  const { run, fleet } = connections;
+  const { access, controllers = [] } = job;
+  // Only to have the connections when the plan needs them. That asks for itself, and judges the answer.
+  void Promise.allSettled(controllers.map(async (machine) => apiOf(run, fleet.host(machine)).ready()));
   return withLock(connections, async () => {
     const infrastructure = await connections.provider.observe();
     const hindrance = hindranceIn(infrastructure.record, access.id);

@@ -6,7 +6,7 @@ import { isAgent } from '../../model/agent/rules.js';
 import { hasJoined } from '../../model/annotations.js';
 import { decideMembership } from '../../model/members.js';
 import { rolesOf } from '../../model/roles.js';
-import { type ClusterRecord, type Machine, nodeKey } from '../../model/state.js';
+import { type ClusterRecord, type Machine, mayBeRunning, nodeKey } from '../../model/state.js';
 import type { Shape } from '../../providers/provider.js';
 import type { Connections } from '../shared/connections.js';
 
@@ -18,6 +18,8 @@ export interface Survey {
   /** Whether a run that was limited to some nodes has not got to its end. */
   unfinished: boolean;
   machines: Surveyed[];
+  /** Whole, so that the next job can connect to them before it has seen the cloud. */
+  controllers: Machine[];
   /** The keys of the nodes that the file asks for. */
   members: string[];
   retired: ClusterRecord['retired'];
@@ -69,6 +71,7 @@ export async function survey(
       const { annotations: _, access: __, address: ___, ...plain } = machine;
       return { ...plain, joined: hasJoined(machine) };
     }),
+    controllers: machines.filter((machine) => machine.controlPlane && hasJoined(machine) && mayBeRunning(machine)),
     members: members.map(nodeKey),
     retired,
     doubt,

@@ -11,6 +11,9 @@ for folder in /etc/overkube /etc/containerd/certs.d; do
 done
 put_files "${files[@]}"
 
+# A boot waits up to 2 s to learn that no other machine has its link-local address, which comes from the port's MAC.
+echo 'net.ipv6.conf.*.dad_transmits = 0' | put 644 /etc/sysctl.d/10-overkube-first-boot.conf
+
 install_packages ca-certificates curl
 apt_update
 # One from a source that only `node.files` names is left for the node.

@@ -1,5 +1,12 @@
+source ../lib/first-boot.sh
 APT_SOURCES=/etc/overkube/apt.sources
 APT_LOCK_SECONDS=900
+
+apt_lock_holder() {
+  lslocks --noheadings --raw --output COMMAND,PATH | sed -n 's# /var/\(lib/dpkg\|lib/apt\|cache/apt\)/.*##p' | sed -n 1p
+}
+
+apt_is_free() { [ -z "$(apt_lock_holder)" ]; }
 
 apt_get() {
   local sources=()
@@ -27,6 +34,8 @@ install_packages() {
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
+  await_first_boot
+  within $APT_LOCK_SECONDS apt_is_free
   apt_update
   apt_get install --no-install-recommends --no-remove "${missing[@]}"
 }

@@ -1,7 +1,8 @@
 source ../lib/etcd.sh
+source ../lib/first-boot.sh
+declare -g at_once
 
-# cloud-init may still be setting up users and package sources.
-if [ -e /run/cloud-init/enabled ]; then within 600 test -e /run/cloud-init/result.json; fi
+if [ "$at_once" = false ]; then await_first_boot; fi
 VERSION_ID=unknown VERSION_CODENAME=
 # shellcheck source=/dev/null
 . /etc/os-release

@@ -1,5 +1,5 @@
 # Turns a stock machine into one that kubeadm can use.
-# The downloads run beside apt, and whatever is there is left alone.
+# The downloads run beside apt and the end of the first boot, and whatever is there is left alone.
 source ../lib/apt.sh
 source ../lib/runtime.sh
 source ../lib/settings.sh
@@ -16,15 +16,29 @@ swapoff --all
 mark_due kernel
 write_settings
 
-install_packages ca-certificates curl
-install_packages "${packages[@]}" &
-started+=($!)
-unpack /opt/cni/bin "$cni_version" "${cni_download[@]}" &
-started+=($!)
-fetch_runtime &
-started+=($!)
-fetch_programs "$version" "${programs[@]}"
-await_started
+fetch_software() {
+  install_packages ca-certificates curl
+  install_packages "${packages[@]}" &
+  started+=($!)
+  unpack /opt/cni/bin "$cni_version" "${cni_download[@]}" &
+  started+=($!)
+  fetch_runtime &
+  started+=($!)
+  fetch_programs "$version" "${programs[@]}"
+  await_started
+}
+
+if has_booted; then
+  fetch_software
+else
+  # As a job, since errors would not end a function that `if` calls.
+  fetch_software &
+  if ! wait $!; then
+    await_first_boot
+    rm -f .failed-downloads
+    fetch_software
+  fi
+fi
 use_programs "$version" kubeadm kubelet kubectl etcdctl etcdutl
 drop_other_programs "$version"
 
@@ -37,5 +51,8 @@ resolv_conf=/etc/resolv.conf
 if systemctl is-active --quiet systemd-resolved; then resolv_conf=/run/systemd/resolve/resolv.conf; fi
 printf %s "${machine_settings//\/RESOLV_CONF/$resolv_conf}" | put 644 /etc/kubernetes/kubelet.conf.d/10-machine.conf
 
+# A baked image has it only to shorten its first boot.
+rm -f /etc/sysctl.d/10-overkube-first-boot.conf
+await_first_boot
 activate_settings
 rm -f $DUE/kubelet
