@@ -79,14 +79,22 @@ await scenario('kubespray', async () => {
   });
   const identity = async (): Promise<unknown> => ({
     nodes: (await kubeNodes(cluster)).map(({ metadata }) => metadata.uid),
-    daemons: await cluster.kubectl(['-n', 'kube-system', 'get', 'ds', '-o', 'jsonpath={..uid} {..generation}']),
+    daemons: await cluster.kubectl([
+      '-n',
+      'kube-system',
+      'get',
+      'ds/kube-flannel',
+      '-o',
+      'jsonpath={..uid} {..generation}',
+    ]),
     authority: await each('sha256sum </etc/kubernetes/pki/ca.crt'),
   });
   const before = await identity();
   const resolves = async (hostname: string): Promise<void> => {
     const pod = ['run', `ask-${Date.now()}`, '--image=busybox:1.37', '--restart=Never', '--rm', '--attach', '--quiet'];
     const place = `--overrides=${JSON.stringify({ spec: { nodeName: hostname } })}`;
-    const ask = (): Promise<string> => cluster.kubectl([...pod, place, '--', 'wget', '-qO-', '-T', '5', 'http://web']);
+    const ask = (): Promise<string> =>
+      cluster.kubectl([...pod, place, '--', 'timeout', '5', 'wget', '-qO-', 'http://web']);
     await until(`a pod on ${hostname} to reach the Service by its name`, ask);
   };
 

@@ -80,7 +80,7 @@ const BUILD: Definition[] = [
   },
   {
     name: 'adopt',
-    summary: 'Take over the running kubeadm cluster on hosts',
+    summary: 'Take over the running kubeadm or Kubespray cluster on hosts',
     details:
       'It first only reads, and says what the file must say and what stands in the way. Then it asks, takes a backup, and drains each node once.',
     options: CHANGING,

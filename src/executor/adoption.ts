@@ -39,7 +39,7 @@ import { withCustomSettings } from './nodes/custom.js';
 import { drain, uncordon } from './nodes/drain.js';
 import { joinedControllers, serveApiFrom } from './nodes/endpoint.js';
 import { markNode, requireQuorum } from './nodes/membership.js';
-import { awaitReady } from './nodes/readiness.js';
+import { awaitKubeProxy, awaitReady } from './nodes/readiness.js';
 import { restarting } from './nodes/restart.js';
 
 async function backUp(execution: Execution, member: Member): Promise<void> {
@@ -124,10 +124,12 @@ async function convert(execution: Execution, member: Member): Promise<void> {
   });
 }
 
-async function alignObjects({ spec, controllers, writer }: Execution): Promise<void> {
-  await controllers.kubernetes((api) => announceApi(api, apiUrl(writer.foundation().endpoint.address)));
+async function alignObjects(execution: Execution): Promise<void> {
+  const { spec, controllers, writer } = execution;
   await controllers.kubernetes((api) => addDnsService(api, dnsAddress(spec.network.serviceCidr)));
   await controllers.use(uploadKubeletConfig);
+  const url = apiUrl(writer.foundation().endpoint.address);
+  if (await controllers.kubernetes((api) => announceApi(api, url))) await awaitKubeProxy(execution);
 }
 
 async function finish(execution: Execution): Promise<void> {
@@ -153,7 +155,7 @@ export const adoptionHandlers: Handlers<AdoptionAction, Execution> = {
   'adoption.convert': (execution, { data }) =>
     whileUnavailable(execution, data.hostname, 1, () => convert(execution, data)),
   'adoption.align': (execution) =>
-    execution.run.task('align-objects', 'prepare for new nodes', undefined, () => alignObjects(execution)),
+    execution.run.task('align-objects', "align kubeadm's objects", undefined, () => alignObjects(execution)),
   'adoption.finish': (execution) =>
     execution.run.task('rewrite-secrets', 'encrypt the Secrets', undefined, () => finish(execution)),
 };

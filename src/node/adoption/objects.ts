@@ -2,21 +2,34 @@
 import type { Service } from 'kubernetes-types/core/v1.js';
 import { z } from 'zod';
 import type { Kubernetes } from '../../clients/kubernetes/client.js';
+import type { Address } from '../../clients/kubernetes/paths.js';
 
-const KUBECONFIGS = [
-  { namespace: 'kube-public', name: 'cluster-info', key: 'kubeconfig' },
-  { namespace: 'kube-system', name: 'kube-proxy', key: 'kubeconfig.conf' },
-];
-const configMapSchema = z.object({ data: z.record(z.string(), z.string()).default({}) });
+const ANNOTATION = 'overkube/api';
+const CLUSTER_INFO = { apiVersion: 'v1', resource: 'configmaps', namespace: 'kube-public', name: 'cluster-info' };
+const KUBE_PROXY = { apiVersion: 'v1', resource: 'configmaps', namespace: 'kube-system', name: 'kube-proxy' };
 
-/** A kube-proxy that runs keeps the address with which it started. */
-export async function announceApi(api: Kubernetes, url: string): Promise<void> {
-  for (const { key, ...place } of KUBECONFIGS) {
-    const address = { apiVersion: 'v1', resource: 'configmaps', ...place };
-    const present = (await api.get(address, configMapSchema))?.data[key];
-    const wanted = present?.replace(/(?<=^ *server: ).*$/m, () => url);
-    if (wanted !== present) await api.patch(address, { data: { [key]: wanted } });
-  }
+const texts = z.record(z.string(), z.string()).default({});
+const configMapSchema = z.object({ metadata: z.object({ annotations: texts }), data: texts });
+
+/** Gives whether that kubeconfig was changed, now or by a run that was cut off. */
+async function pointAt(api: Kubernetes, address: Address, key: string, url: string): Promise<boolean> {
+  const found = await api.get(address, configMapSchema);
+  const wanted = found?.data[key]?.replace(/(?<=^ *server: ).*$/m, () => url);
+  if (wanted === found?.data[key]) return found?.metadata.annotations[ANNOTATION] === url;
+  await api.patch(address, { metadata: { annotations: { [ANNOTATION]: url } }, data: { [key]: wanted } });
+  return true;
+}
+
+/**
+ * Gives whether kube-proxy restarts for it. One that asks only its own node's API server would miss the evictions
+ * that follow that server's restart.
+ */
+export async function announceApi(api: Kubernetes, url: string): Promise<boolean> {
+  await pointAt(api, CLUSTER_INFO, 'kubeconfig', url);
+  if (!(await pointAt(api, KUBE_PROXY, 'kubeconfig.conf', url))) return false;
+  const template = { metadata: { annotations: { [ANNOTATION]: url } } };
+  await api.patch({ ...KUBE_PROXY, apiVersion: 'apps/v1', resource: 'daemonsets' }, { spec: { template } });
+  return true;
 }
 
 /** Kubespray's CoreDNS has a Service of another name and address, which stays beside this one. */

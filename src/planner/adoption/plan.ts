@@ -107,12 +107,12 @@ function phasesOf(adoption: Adoption): Action[][] {
   } as const;
   return [
     ...(isEntered(record) ? [] : entry(adoption, first)),
+    [step('adoption.align', spec.name, undefined)],
     ...(foreign.length > 1 ? [[action('nodes.avoid', 'all', foreign.map(nodeKey))]] : []),
     foreign.some(({ role }) => role.controlPlane) ? [step('adoption.ready-etcd', spec.name, undefined)] : [],
     ...foreign.map((member) => [conversion(adoption, member)]),
     // Only now has every kubelet a certificate that the API server will accept.
     ...where(controllers, ({ annotations }) => !annotations['files.controlPlane']).map((one) => [reconfiguration(one)]),
-    [step('adoption.align', spec.name, undefined)],
     [action('cluster.finish', spec.name, finish)],
     [step('adoption.finish', spec.name, undefined, encrypted)],
   ].filter((phase) => phase.length > 0);

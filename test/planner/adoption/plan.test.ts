@@ -39,10 +39,11 @@ test('the backup comes before any host is marked, workers before controllers, an
   const each = (kind) => [0, 1, 2].map((index) => `${kind}:Controller/${index}`);
   expect(plan.actions).toEqual([
     ...['record.update:adopting', 'adoption.back-up:Controller/0', 'hosts.enroll:all'],
-    ...[...each('adoption.enter'), 'adoption.enter:Compute/0', 'record.update:entered', 'nodes.avoid:all'],
+    ...[...each('adoption.enter'), 'adoption.enter:Compute/0', 'record.update:entered'],
+    ...['adoption.align:old', 'nodes.avoid:all'],
     'adoption.ready-etcd:old',
     ...['adoption.convert:Compute/0', ...each('adoption.convert'), ...each('control-plane.reconfigure')],
-    ...['adoption.align:old', 'cluster.finish:old', 'adoption.finish:old'],
+    ...['cluster.finish:old', 'adoption.finish:old'],
   ]);
   const alone = actions.filter(({ kind }) => kind !== 'adoption.enter');
   expect(new Set(alone.map(({ after }) => after.join())).size).toBe(alone.length);
@@ -53,9 +54,9 @@ test('a run that was cut off neither makes a second key nor drains a node again'
   const [converted, foreign] = [{ stage: 'joined' }, { stage: 'joined', foreign: '1' }];
   const { plan } = planFor({ adopting: '1', founded: '1' }, converted, converted, foreign, converted);
   expect(plan.actions.filter((id) => id.startsWith('adoption.'))).toEqual([
+    'adoption.align:old',
     'adoption.ready-etcd:old',
     'adoption.convert:Controller/2',
-    'adoption.align:old',
     'adoption.finish:old',
   ]);
 });
