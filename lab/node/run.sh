@@ -30,8 +30,18 @@ done
 
 mount -t overlay overlay \
   -o "lowerdir=$(readlink "$dir/image"),upperdir=$dir/upper,workdir=$dir/overlay-state" "$dir/root"
+# The device goes with its last user.
+disk=$(losetup --find --show "$dir/var.ext4")
+exec 8<"$disk"
+losetup --detach "$disk"
+# Only now, since attaching a file first writes all of it to the host's disk. Nova would copy on write.
+if [ -L "$dir/var.source" ]; then
+  cp --sparse=always "$dir/var.source" "$dir/var.ext4"
+  rm "$dir/var.source"
+fi
 # The host's page cache outlives a node's power cut, so fsync need not reach the disk.
-mount -o loop,nobarrier,noinit_itable "$dir/var.ext4" "$dir/var"
+mount -o nobarrier,noinit_itable "$disk" "$dir/var"
+exec 8<&-
 # nspawn keeps its locks and per-machine state in /run.
 mount -t tmpfs -o mode=755 tmpfs /run
 touch /run/node-net

@@ -36,10 +36,10 @@ if [ ! -L "$dir/image" ]; then
   image=$(realpath "$image")
   rm -rf "$dir"/{upper,overlay-state,var.ext4}
   mkdir -p "$dir"/{upper,overlay-state,root,var}
+  truncate -s 20G "$dir/var.ext4"
   if [ -e "$image.var" ]; then
-    cp --sparse=always "$image.var" "$dir/var.ext4"
+    ln -sfn "$image.var" "$dir/var.source"
   else
-    truncate -s 20G "$dir/var.ext4"
     mkfs.ext4 -q -m 0 -O ^has_journal -d "$image/var" "$dir/var.ext4"
   fi
   # The image waits for no router's advertisement, and a route of a SLAAC subnet would then hold the boot for two minutes.

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CNI_PLUGINS_VERSION, runtimeName } from '../../../src/model/software/downloads.js';
 import { configureNode } from '../../../src/node/system/configure.js';
@@ -7,7 +8,7 @@ import { Machine } from '../bash.js';
 import { nodeOf } from '../support.js';
 
 /** A worker whose downloads are there already. */
-async function installed(machine = new Machine()) {
+async function installed(machine = new Machine(), prepare = () => {}) {
   machine.write(`/usr/local/lib/overkube/cni-plugins-${CNI_PLUGINS_VERSION}`);
   for (const name of ['kubeadm', 'kubelet']) machine.write(`/usr/local/lib/overkube/kubernetes-1.34.3/${name}`, '1.34');
   machine.write(`/usr/local/lib/overkube/runtimes/${runtimeName(nodeOf({}, false).spec)}/containerd`, 'upstream');
@@ -16,6 +17,7 @@ async function installed(machine = new Machine()) {
   for (const name of ['hostname', 'swapoff', 'containerd', 'curl', 'apt-get']) machine.program(name);
   machine.program('dpkg-query', 'printf installed');
   machine.program('kubeadm', 'echo "registry.k8s.io/pause:for-$5"');
+  prepare();
   await installNode(machine, nodeOf({}, false), { address: '10.0.0.9' });
   machine.calls();
   return machine;
@@ -87,4 +89,45 @@ test("the file's own reserves and shutdown periods take the defaults' place whol
   ]);
   await restartsAfter(machine, { kubelet: { systemReserved: { cpu: '1' }, shutdownGracePeriod: '5s' } });
   expect([machine.has(RESERVES), settings().includes('CriticalPods')]).toEqual([false, false]);
+});
+
+/** Its first boot ends as soon as anything waits for that. */
+function booting() {
+  const machine = new Machine();
+  machine.write('/run/cloud-init/enabled');
+  machine.program('sleep', `touch ${machine.root}/run/cloud-init/result.json`);
+  return machine;
+}
+
+const ifEarly = ({ root }, what) => `[ -e ${root}/run/cloud-init/result.json ] || echo ${what} >>${root}/early`;
+
+test('apt and containerd wait for the first boot to end', async () => {
+  const machine = booting();
+  await installed(machine, () => {
+    machine.program('dpkg-query', '[[ $* == *conntrack ]] || printf installed');
+    machine.write('/var/lib/dpkg/updates/.keep');
+    machine.program('apt-get', `touch ${machine.root}/apt-ran; ${ifEarly(machine, 'apt')}`);
+    machine.program('systemctl', `[ "$1" = restart ] || exit 0; ${ifEarly(machine, 'restart')}`);
+  });
+  expect([machine.has('/apt-ran'), machine.text('/early')]).toEqual([true, undefined]);
+});
+
+test('a node that lacks no package still waits for it', async () => {
+  expect((await installed(booting())).has('/run/cloud-init/result.json')).toBe(true);
+});
+
+test('a download begins during the first boot, and is tried again after it if it failed', async () => {
+  const machine = booting();
+  const kubelet = '/usr/local/lib/overkube/kubernetes-1.34.3/kubelet';
+  await installed(machine, () => {
+    rmSync(machine.root + kubelet);
+    machine.program(
+      'curl',
+      `cat >/dev/null
+      [ -e ${machine.root}/run/cloud-init/result.json ] || { touch ${machine.root}/early; exit 60; }
+      for last; do :; done
+      if [[ $* == *--output* ]]; then echo late >"$last"; else echo late | sha256sum; fi`,
+    );
+  });
+  expect([machine.has('/early'), machine.text(kubelet)]).toEqual([true, 'late\n']);
 });

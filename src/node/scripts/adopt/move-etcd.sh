@@ -8,7 +8,8 @@ if [ -e "$manifest" ] && ! systemctl is-enabled --quiet etcd; then exit 0; fi
 has_snapshot() { [ -n "$(find $ETCD_DATA/member/snap -name '*.snap' -newer begun)" ]; }
 has_stopped() { [ -z "$(container etcd)" ]; }
 pod_logs() { find /var/log/pods -path '*/kube-system_etcd-*' -name '*.log' -newer begun; }
-is_decided() { restarted etcd '' || [ "$(pod_logs | wc -l)" -gt 1 ]; }
+# A second log is that of a restart.
+is_decided() { if restarted etcd ''; then touch answered; else [ "$(pod_logs | wc -l)" -gt 1 ]; fi; }
 
 put_back() {
   pod_logs | xargs -r grep -h -m 1 -E '"level":"(panic|fatal)"' | cut -c1-400 | tail -n 1 >&2 || true
@@ -37,4 +38,4 @@ if [ ! -e "$manifest" ]; then
 fi
 systemctl disable --quiet --now etcd
 within 180 is_decided || true
-within 30 restarted etcd '' || put_back
+[ -e answered ] || put_back
