@@ -44,6 +44,11 @@ export interface Verdict {
   obstacles: Problem[];
 }
 
+/** What is a default there is the operator's own choice anywhere else, and is not given up unasked. */
+export function isKubesprays({ keyFolder }: HostSurvey): boolean {
+  return keyFolder === '/etc/kubernetes/ssl';
+}
+
 export function runningHosts({ hosts }: Found): RunningHost[] {
   return hosts.filter((host): host is RunningHost => host.survey !== undefined);
 }

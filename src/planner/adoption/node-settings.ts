@@ -7,6 +7,7 @@ import {
   byFault,
   type Configuration,
   type Found,
+  isKubesprays,
   type Requirement,
   type RunningHost,
   runningHosts,
@@ -50,7 +51,7 @@ function ownKubeletSettings({ survey, address }: RunningHost, { networking }: Co
   const ofKubeadm = {
     ...KUBELET_DEFAULTS,
     // The file cannot give each node its own, so the kubelet will listen on all.
-    address,
+    ...(isKubesprays(survey) && { address }),
     authentication: {
       anonymous: { enabled: false },
       webhook: { enabled: true },

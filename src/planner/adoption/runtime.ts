@@ -1,6 +1,6 @@
 // The settings of containerd that overkube's would replace.
 import { isFields } from '../../core/json.js';
-import type { Found, RunningHost } from './found.js';
+import { type Found, isKubesprays, type RunningHost } from './found.js';
 import { beyond, leavesOf } from './settings.js';
 
 /** By the end of its path: a setting of containerd's that changes nothing, or that overkube's own file has too. */
@@ -12,7 +12,10 @@ const KNOWN_RUNTIME_SETTINGS: [RegExp, RegExp][] = [
   [/\.(sandbox_image|pinned_images\.sandbox)$/, /^(registry\.k8s\.io|k8s\.gcr\.io)\/pause:/],
   [/\.cni\.bin_dirs?$/, /^\/opt\/cni\/bin\/?$/],
   [/\.config_path$/, /^\/etc\/containerd\/certs\.d(:\/etc\/docker\/certs\.d)?$/],
-  // The rest is what Kubespray writes out by default. docs/adopt.md says what changes.
+];
+
+/** What Kubespray writes out by default. docs/adopt.md says what changes. */
+const KUBESPRAY_SETTINGS: [RegExp, RegExp][] = [
   [/\.image_pull_progress_timeout$/, /^5m$/],
   [/\.enable_unprivileged_(ports|icmp)$/, /^false$/],
   [/\.runc\.options\.BinaryName$/, /^(\/usr(\/local)?\/s?bin\/)?runc$/],
@@ -32,12 +35,11 @@ export function runtimeFaults({ spec }: Found, { survey }: RunningHost): (string
   const { containerd } = survey;
   if (!containerd) return ['systemd runs no containerd'];
   const isMirrored = spec.mirrors.registries['registry.k8s.io'] !== undefined;
+  const known = [...KNOWN_RUNTIME_SETTINGS, ...(isKubesprays(survey) ? KUBESPRAY_SETTINGS : [])];
   const defaults = new Map(leavesOf(containerd.defaults));
   const lost = leavesOf(beyond(containerd.config, containerd.defaults))
     .filter(([path, value]) => value !== false || defaults.has(path))
-    .filter(
-      ([path, value]) => !KNOWN_RUNTIME_SETTINGS.some(([key, known]) => key.test(path) && known.test(String(value))),
-    )
+    .filter(([path, value]) => !known.some(([key, harmless]) => key.test(path) && harmless.test(String(value))))
     .map(([path]) => path.replace(/^plugins\.io\.containerd\./, ''))
     .filter((path) => !(isMirrored && /sandbox(_image)?$/.test(path)))
     .concat(baseSpecChanges(survey));

@@ -103,6 +103,20 @@ test.each([
     ({ worker }) => Object.assign(worker.survey, { apiUrl: 'https://localhost:8443' }),
     /finds the API at https:\/\/localhost/,
   ],
+  [
+    'low ports for root only, where that is no default',
+    ({ worker }) =>
+      Object.assign(cri(worker), { enable_unprivileged_ports: false }) &&
+      Object.assign(worker.survey.containerd.defaults.plugins['io.containerd.grpc.v1.cri'], {
+        enable_unprivileged_ports: true,
+      }),
+    /would lose: .*enable_unprivileged_ports/,
+  ],
+  [
+    'kubelets that listen on one address, where that is no default',
+    ({ hosts }) => hosts.map(({ survey, address }) => Object.assign(survey.kubelet.config, { address })),
+    /address is not that of the whole role/,
+  ],
   ['swap', ({ worker }) => Object.assign(worker.survey, { hasSwap: true }), /swap is on/],
   ['an authority without its key', ({ first }) => first.survey.keys.shift(), /On m0, .* lacks ca\.key/],
   ['a stranger in etcd', ({ first }) => first.survey.etcdMembers.push({ name: 'gone' }), /members gone, m0, m1, m2/],
