@@ -11,7 +11,7 @@ import type { Endpoint, Member } from '../../model/state.js';
 import type { SpecWith } from '../../spec/schema.js';
 import { hardenedApiFlags, LOG_FOLDER, NO_PROFILING, POLICY_FOLDER, policyDigest } from './hardening.js';
 
-const PKI = '/etc/kubernetes/pki';
+export const PKI = '/etc/kubernetes/pki';
 const ENCRYPTION_FILE = `${PKI}/encryption.yaml`;
 export const EXTRA_FILES = '/etc/kubernetes/extra';
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';

@@ -1,6 +1,7 @@
 // A running control plane in kubeadm's terms, so that what Kubespray only spells otherwise counts as no difference.
 import type { Component, Flags, HostSurvey, StaticPod } from '../../node/adoption/survey.js';
-import { PKI, type RunningHost } from './found.js';
+import { PKI } from '../../node/files/kubeadm.js';
+import type { RunningHost } from './found.js';
 import { beyond } from './settings.js';
 
 export const VOLUME_PLUGINS = /^\/usr\/libexec\/kubernetes\/kubelet-plugins\/volume\/exec\/?$/;

@@ -8,7 +8,6 @@ import type { ClusterSurvey } from '../../node/adoption/cluster.js';
 import type { HostSurvey, StaticPods } from '../../node/adoption/survey.js';
 import type { SpecWith } from '../../spec/schema.js';
 
-export const PKI = '/etc/kubernetes/pki';
 export const LOCAL_API = /^https:\/\/(localhost|127\.0\.0\.1):6443$/;
 
 export interface FoundHost {

@@ -6,7 +6,7 @@ import { dnsAddress } from '../../model/network/ranges.js';
 import { API_PORT } from '../../model/network/security.js';
 import { OLDEST_MINOR } from '../../model/software/releases.js';
 import { parseVersion } from '../../model/software/versions.js';
-import { apiUrl } from '../../node/files/kubeadm.js';
+import { apiUrl, PKI } from '../../node/files/kubeadm.js';
 import {
   basicsOf,
   byFault,
@@ -16,7 +16,6 @@ import {
   LOCAL_API,
   nameOf,
   nodeAt,
-  PKI,
   type RunningHost,
   runningHosts,
   storedEndpointOf,
