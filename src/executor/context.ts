@@ -97,11 +97,12 @@ export function desiredNode(
   return { spec, member, foundation: writer.foundation(), clusterId: record.id };
 }
 
-export async function setupOf(execution: Execution, member: Member, { atOnce = false } = {}): Promise<NodeSetup> {
+export async function setupOf(execution: Execution, member: Member): Promise<NodeSetup> {
   const machine = machineOf(execution, member);
   const known = execution.setups.get(machine.id);
   if (known) return known;
-  const facts = await inspectSystem(execution.fleet.host(machine), { atOnce });
+  // A step that needs the first boot to have ended waits for that itself.
+  const facts = await inspectSystem(execution.fleet.host(machine), { atOnce: true });
   const [problem] = systemProblems(facts);
   if (problem) throw new OverkubeError('refused', `${machine.hostname} ${problem}.`, { hint: 'Choose another image.' });
   const { kubernetes } = execution.spec;

@@ -24,7 +24,6 @@ test('every node gets both addresses, and kubeadm both ranges', async () => {
     expect(text).toMatch(pair);
   }
   expect(fileIn(given('system/install'), '90-overkube.conf')).toContain('net.ipv6.conf.all.forwarding = 1');
-  expect(given('system/inspect').at_once).toBe('false');
   expect(given('system/add-ipv6').settings).toContain('Gateway=fd00:10::1');
 });
 

@@ -4,12 +4,11 @@ import { OverkubeError } from '../../core/errors.js';
 import { providerEnabled } from '../../model/provider.js';
 import type { Member } from '../../model/state.js';
 import { runBeforeJoin } from '../../node/custom/apply.js';
-import { nodeDigests } from '../../node/files/digests.js';
 import { pullImages } from '../../node/kubeadm/images.js';
 import { addIpv6, dropDnsServers, installNode } from '../../node/system/install.js';
 import { awaitPackageManager } from '../../node/system/packages.js';
 import { clockProblem } from '../../node/system/system.js';
-import { addressOf, desiredNode, type Execution, machineOf, setupOf } from '../context.js';
+import { addressOf, type Execution, machineOf, setupOf } from '../context.js';
 import { awaitSsh, secureMachine } from './boot.js';
 import { withCustomSettings } from './custom.js';
 import { fetchUpdate, installUpdate } from './refresh/packages.js';
@@ -19,14 +18,9 @@ export async function prepareNode(execution: Execution, member: Member): Promise
   const machine = machineOf(execution, member);
   const host = execution.fleet.host(machine);
   if (!machine.controlPlane) execution.admission.fetchAhead();
-  // The install itself waits for the first boot to end, where it must. The other steps take that for granted.
-  const atOnce =
-    !machine.ipv6Address &&
-    member.role.networks.length === 0 &&
-    nodeDigests(desiredNode(execution, member)).custom === undefined;
   const setup = await run.task('wait-ssh', 'wait for SSH', machine.hostname, async () => {
     await awaitSsh(execution, machine);
-    return setupOf(execution, member, { atOnce });
+    return setupOf(execution, member);
   });
   const problem = clockProblem(setup.facts);
   if (problem)

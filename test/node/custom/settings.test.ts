@@ -70,13 +70,6 @@ test("Kubespray's sysctls, packages, time servers and logins are imported, witho
     expect(Object.keys((await load([variables], { needs })).spec.node.registryLogins)).toEqual(['docker.io']);
 });
 
-test('only a node without such settings begins its installation before its first boot has ended', async () => {
-  const hosts = emptyCloud();
-  await up(hosts, file(1, 1, { Compute: { node: { packages: ['jq'] } } }));
-  const inspections = hosts.log.filter(({ step }) => step === 'system/inspect');
-  expect(inspections.map(({ node, values }) => `${node} ${values.at_once}`).sort()).toEqual(['c0 true', 'w0 false']);
-});
-
 test('files come before the installation, and commands last before the join, only where they are set', async () => {
   const hosts = emptyCloud();
   const spec = file(1, 1, { Compute: { node: { packages: ['jq'], beforeJoin: ['true'] } } });

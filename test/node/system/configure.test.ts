@@ -1,8 +1,9 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CNI_PLUGINS_VERSION, runtimeName } from '../../../src/model/software/downloads.js';
+import { writeCustomFiles } from '../../../src/node/custom/apply.js';
 import { configureNode } from '../../../src/node/system/configure.js';
-import { installNode } from '../../../src/node/system/install.js';
+import { addIpv6, dropDnsServers, installNode } from '../../../src/node/system/install.js';
 import { switchRuntime } from '../../../src/node/system/runtime.js';
 import { Machine } from '../bash.js';
 import { nodeOf } from '../support.js';
@@ -114,6 +115,19 @@ test('apt and containerd wait for the first boot to end', async () => {
 
 test('a node that lacks no package still waits for it', async () => {
   expect((await installed(booting())).has('/run/cloud-init/result.json')).toBe(true);
+});
+
+test.each([
+  ['IPv6', (machine) => addIpv6(machine, { cidr: 'fd00::/64' }, '10.0.0.9', 'fd00::9')],
+  ['the DNS servers', (machine) => dropDnsServers(machine, '10.0.0.9', ['10.1.0.2'])],
+  ["the user's files", (machine) => writeCustomFiles(machine, nodeOf({}, false).member.role.node)],
+])('the step for %s waits for the first boot to end', async (_, step) => {
+  const machine = booting();
+  machine.program('ip', `${ifEarly(machine, 'ip')}; echo '2: eth0'`);
+  machine.program('networkctl', 'echo "Network File: /run/eth0.network"');
+  machine.write('/run/eth0.network');
+  await step(machine);
+  expect([machine.has('/run/cloud-init/result.json'), machine.text('/early')]).toEqual([true, undefined]);
 });
 
 test('a download begins during the first boot, and is tried again after it if it failed', async () => {

@@ -1,5 +1,6 @@
 # Puts kubeadm's static pod in the place of an etcd that systemd runs: the same member, on the same data.
 source ../lib/etcd-service-restart.sh
+source ../lib/images.sh
 
 [ -e $ETCD_SERVICE_KEYS ] || exit 0
 manifest=$MANIFESTS/etcd.yaml
@@ -24,10 +25,7 @@ touch begun
 if [ ! -e "$manifest" ]; then
   KUBEADM_INIT_DRYRUN_DIR=$PWD kubeadm init phase etcd local --config "$KUBEADM_CONFIG" --dry-run >/dev/null
   draft=$(find . -name etcd.yaml)
-  sandbox=$(sed -n 's/^sandbox_image = "\(.*\)"$/\1/p' /etc/containerd/config.toml)
-  for image in "$(sed -n 's/^ *image: //p' "$draft")" "$sandbox"; do
-    with_proxy timeout 600 ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null
-  done
+  for image in "$(sed -n 's/^ *image: //p' "$draft")" "$(configured_sandbox_image)"; do pull_image 600 "$image"; done
   # A member replays its log from its last snapshot, so a new one leaves all entries of v2 behind.
   restart_etcd_service ETCD_SNAPSHOT_COUNT=1
   within 60 has_snapshot || put_back

@@ -1,6 +1,8 @@
 source ../lib/custom.sh
+source ../lib/first-boot.sh
 declare -ga files
 
+await_first_boot
 paths=()
 for ((at = 0; at < ${#files[@]}; at += 4)); do
   paths+=("${files[at]}")

@@ -1,8 +1,10 @@
 # Puts a node's software on a machine that is to become an image. Prints the images that could not be pulled.
-source ../lib/apt.sh
-source ../lib/runtime.sh
-declare -g version cni_version control_plane
-declare -ga files packages wished programs cni_download extra_images
+source ../lib/images.sh
+source ../lib/software.sh
+declare -g control_plane
+declare -ga files wished extra_images
+
+await_first_boot
 
 # Mirrors and proxies may have passwords, and a deleted file would still be in the image's blocks.
 for folder in /etc/overkube /etc/containerd/certs.d; do
@@ -20,14 +22,7 @@ apt_update
 for package in "${wished[@]}"; do
   if apt_get --simulate install --no-install-recommends --no-remove "$package" 2>/dev/null; then packages+=("$package"); fi
 done
-install_packages "${packages[@]}" &
-started+=($!)
-unpack /opt/cni/bin "$cni_version" "${cni_download[@]}" &
-started+=($!)
-fetch_runtime &
-started+=($!)
-fetch_programs "$version" "${programs[@]}"
-await_started
+fetch_software
 use_programs "$version" kubeadm
 use_runtime
 sandbox=$(sandbox_image "$version")
@@ -39,7 +34,6 @@ wanted='/(pause|kube-proxy|coredns):'
 if [ "$control_plane" = true ]; then wanted=/; fi
 mapfile -t images < <(kubeadm config images list --kubernetes-version "$version" | grep -E "$wanted")
 for image in "${images[@]}" "${extra_images[@]}"; do
-  { with_proxy timeout 900 ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null ||
-    echo "$image"; } &
+  { pull_image 900 "$image" || echo "$image"; } &
 done
 wait

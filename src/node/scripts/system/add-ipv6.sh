@@ -1,8 +1,10 @@
 # Gives the interface with the node's IPv4 address its IPv6 address and default route, at every boot.
 source ../lib/files.sh
+source ../lib/first-boot.sh
 source ../lib/networkd.sh
 declare -g address ipv6_address settings
 
+await_first_boot
 interface=$(interface_with "$address")
 file=$(network_file "$interface")
 [ -n "$file" ] || die "systemd-networkd does not manage $interface, so it cannot be given its IPv6 address"

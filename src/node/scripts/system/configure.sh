@@ -1,5 +1,6 @@
 # Brings a running node's files in line, and restarts only what reads one that changed.
 source ../lib/apt.sh
+source ../lib/images.sh
 source ../lib/kubelet.sh
 source ../lib/runtime.sh
 source ../lib/settings.sh
@@ -24,8 +25,7 @@ unpack /opt/cni/bin "$cni_version" "${cni_download[@]}"
 
 # Which containerd runs, and its sandbox image, change only on a drained node.
 if [ -e $CONTAINERD_UNIT ]; then put_containerd_unit; fi
-sandbox=$(sed -n 's/^sandbox_image = "\(.*\)"$/\1/p' /etc/containerd/config.toml 2>/dev/null | grep .) ||
-  sandbox=$(sandbox_image "$(kubeadm version --output short)")
+sandbox=$(configured_sandbox_image) || sandbox=$(sandbox_image "$(kubeadm version --output short)")
 configure_containerd "$sandbox"
 activate_settings
 

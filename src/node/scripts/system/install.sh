@@ -1,10 +1,8 @@
 # Turns a stock machine into one that kubeadm can use.
-# The downloads run beside apt and the end of the first boot, and whatever is there is left alone.
-source ../lib/apt.sh
-source ../lib/runtime.sh
+# The downloads begin before the first boot has ended.
 source ../lib/settings.sh
-declare -g node_name address version cni_version machine_settings
-declare -ga packages programs cni_download
+source ../lib/software.sh
+declare -g node_name address machine_settings
 
 [ "$(hostname)" = "$node_name" ] || hostname "$node_name"
 echo "$node_name" | put 644 /etc/hostname
@@ -15,18 +13,6 @@ grep -qwF "$node_name" /etc/hosts || echo "$address $node_name" >>/etc/hosts
 swapoff --all
 mark_due kernel
 write_settings
-
-fetch_software() {
-  install_packages ca-certificates curl
-  install_packages "${packages[@]}" &
-  started+=($!)
-  unpack /opt/cni/bin "$cni_version" "${cni_download[@]}" &
-  started+=($!)
-  fetch_runtime &
-  started+=($!)
-  fetch_programs "$version" "${programs[@]}"
-  await_started
-}
 
 if has_booted; then
   fetch_software
