@@ -74,6 +74,8 @@ export interface BareCluster extends Contender {
   build(): Promise<unknown>;
   /** One worker more. */
   add(): Promise<unknown>;
+  /** Takes back the last `add`. */
+  shrink(): Promise<unknown>;
   /** Each of these takes one node at a time, the controller first. */
   patch(): Promise<unknown>;
   upgrade(version: string): Promise<unknown>;
@@ -133,6 +135,13 @@ export async function bareCluster(cluster: Cluster, manner: Manner): Promise<Bar
     await hosts.step('controller', ['ready', String(names.size)]);
   }
 
+  async function shrink(): Promise<void> {
+    const [host = '', name = ''] = [...names].at(-1) ?? [];
+    names.delete(host);
+    await machines.removeWorker(`worker-${names.size - 1}`);
+    await hosts.step('controller', ['forget', name]);
+  }
+
   async function roll(target: string, change: string[], before?: (host: string) => Promise<unknown>): Promise<void> {
     for (const host of new Set(['controller', ...names.keys()])) {
       const name = names.get(host) ?? '';
@@ -148,6 +157,7 @@ export async function bareCluster(cluster: Cluster, manner: Manner): Promise<Bar
     steps: serial ? { ready } : { ready, add },
     build: ready,
     add,
+    shrink,
     patch: () => roll(version, ['patch']),
     upgrade: (target) => roll(target, ['upgrade_kubelet', target], (host) => hosts.step(host, ['upgrade', target])),
     destroy: () => machines.destroy(),

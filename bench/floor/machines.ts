@@ -128,6 +128,18 @@ export class Machines {
     return this.boot(send, port, source);
   }
 
+  async removeWorker(name: string): Promise<void> {
+    const send = await logIn(this.concurrency);
+    const servers = `/servers?tags=${MARK}`;
+    await send('DELETE', 'compute', `/servers/${await idOf(send, 'compute', servers, name)}`);
+    await poll(`${name} to go`, async () => (await list(send, 'compute', servers)).every((row) => row.name !== name));
+    await send(
+      'DELETE',
+      'network',
+      `/v2.0/ports/${await idOf(send, 'network', `/v2.0/ports?description=${MARK}`, name)}`,
+    );
+  }
+
   /** Finds the resources by their mark, so it also removes those of a run that failed. */
   async destroy(): Promise<void> {
     const send = await logIn(this.concurrency);

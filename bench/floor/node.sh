@@ -129,6 +129,12 @@ ready() {
   kubectl wait --for=condition=Available --timeout=20m --namespace kube-system deployment/coredns
 }
 
+# forget NODE, whose server is gone.
+forget() {
+  kubectl delete node "$1"
+  kubectl delete pods --all-namespaces --field-selector "spec.nodeName=$1" --force
+}
+
 # An only controller's API pauses when its control plane or its kubelet is upgraded.
 insist() { until "$@" >&2; do [ $SECONDS -lt 900 ] && sleep 0.5 || return; done; }
 
