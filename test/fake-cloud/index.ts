@@ -198,6 +198,9 @@ export class FakeCloud {
     this.log.push(request);
 
     const fault = (await this.hook?.(request)) ?? this.#overRate(service) ?? {};
+    // Nova reads a server's metadata as a request begins, and writes all of it back at the end.
+    const [, edited] = (fault.delaySeconds ? null : /^servers\/(.+)\/metadata$/.exec(path)) ?? [];
+    const metadataRead = this.state.servers.get(edited)?.metadata;
     const delay = this.options.latencyMs + (fault.delaySeconds ?? 0) * 1000;
     if (delay > 0)
       await this.clock
@@ -210,7 +213,7 @@ export class FakeCloud {
     };
     if (fault.drop === 'refused') throw new TransportError('unreachable', 'connect ECONNREFUSED');
     interrupt('before');
-    const context = { ...this.#context(), url, origin, headers, query: searchParams, body: parse() };
+    const context = { ...this.#context(), url, origin, headers, query: searchParams, body: parse(), metadataRead };
     catchUp(context);
     let reply = fault.status && !fault.acts ? undefined : answer(context, service, method, rest);
     interrupt('after');

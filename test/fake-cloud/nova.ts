@@ -229,7 +229,7 @@ const route = router({
   'POST servers/:id/action': act,
   'GET servers/:id/metadata': (context, id) => ({ metadata: findServer(context, id).metadata }),
   'POST servers/:id/metadata': (context, id) =>
-    setMetadata(context, id, (old) => ({ ...old, ...context.body.metadata })),
+    setMetadata(context, id, (old) => ({ ...(context.metadataRead ?? old), ...context.body.metadata })),
   'PUT servers/:id/metadata': (context, id) => setMetadata(context, id, () => context.body.metadata),
   'PUT servers/:id/metadata/:key': (context, id) => {
     setMetadata(context, id, (old) => ({ ...old, ...context.body.meta }));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { FakeCloud } from '../../fake-cloud/index.js';
-import { any, down, expectSettled, named, refusal, rows, up } from './support.js';
+import { any, down, expectSettled, named, observe, refusal, rows, up } from './support.js';
 
 const WORKER = 'demo-novacompute-0';
 const compute = (Compute) => ({ roles: { Compute } });
@@ -49,4 +49,13 @@ test("a role's metadata follows the file, and keys of others stay", async () => 
     await expectSettled(fake, compute({ metadata }));
   }
   await expect(async () => up(fake, compute({ metadata: { overkube: 'x' } }))).rejects.toMatchObject({ code: 'input' });
+});
+
+test('annotations that two actions give one server at once are all kept', async () => {
+  const fake = new FakeCloud({ latencyMs: 50 });
+  await up(fake);
+  const { machines, writer } = await observe(fake);
+  const { annotate } = writer();
+  await Promise.all([annotate(machines[0], { backups: 'a' }), annotate(machines[0], { agentKey: 'b' })]);
+  expect((await observe(fake)).machines[0].annotations).toMatchObject({ backups: 'a', agentKey: 'b' });
 });

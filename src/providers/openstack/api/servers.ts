@@ -1,4 +1,5 @@
 // Boots, starts, stops, annotates and deletes servers.
+import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
 import { CloudError, hasStatus, ignored } from '../../../clients/openstack/cloud.js';
 import { OverkubeError } from '../../../core/errors.js';
@@ -41,6 +42,8 @@ export class Servers {
   readonly #project: Project;
   readonly #building: Watcher;
   readonly #present: Watcher;
+  /** By server id. */
+  readonly #annotating = new Map<string, LimitFunction>();
   #activeIds: Promise<Set<string>> | undefined;
 
   constructor(project: Project) {
@@ -140,8 +143,14 @@ export class Servers {
     });
   }
 
-  /** Sets and removes keys of its metadata. */
-  async annotate(id: string, edits: AnnotationEdits): Promise<void> {
+  /** Sets and removes keys of its metadata. Nova writes all keys back as it read them, so of two edits at once one is lost. */
+  annotate(id: string, edits: AnnotationEdits): Promise<void> {
+    const inTurn = this.#annotating.get(id) ?? pLimit(1);
+    this.#annotating.set(id, inTurn);
+    return inTurn(() => this.#annotate(id, edits));
+  }
+
+  async #annotate(id: string, edits: AnnotationEdits): Promise<void> {
     const { run, cloud } = this.#project;
     const set = Object.entries(edits).filter(([, value]) => value !== undefined);
     const path = ['servers', id, 'metadata'];
