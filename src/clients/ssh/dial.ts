@@ -149,7 +149,7 @@ export function sshDial(identity: () => Promise<Identity>): Dial {
         callOff();
         end();
       });
-      client.on('ready', () => resolve(new SshConnection(client.setNoDelay(true))));
+      client.on('ready', () => resolve(new SshConnection(client)));
       client.connect({
         host: target.address,
         port: target.port,
@@ -166,6 +166,8 @@ export function sshDial(identity: () => Promise<Identity>): Dial {
         keepaliveInterval: 5000,
         keepaliveCountMax: 5,
       });
+      // The handshake's small packets would otherwise wait for delayed acknowledgements.
+      client.setNoDelay(true);
     });
   };
 }

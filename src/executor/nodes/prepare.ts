@@ -1,6 +1,7 @@
 // All that a new node does before it needs the cluster.
 import { FLANNEL_IMAGE, FLANNEL_PLUGIN_IMAGE } from '../../addons/built-in/images.js';
 import { OverkubeError } from '../../core/errors.js';
+import { settle } from '../../core/graph.js';
 import { providerEnabled } from '../../model/provider.js';
 import type { Member } from '../../model/state.js';
 import { runBeforeJoin } from '../../node/custom/apply.js';
@@ -20,7 +21,8 @@ export async function prepareNode(execution: Execution, member: Member): Promise
   if (!machine.controlPlane) execution.admission.fetchAhead();
   const setup = await run.task('wait-ssh', 'wait for SSH', machine.hostname, async () => {
     await awaitSsh(execution, machine);
-    return setupOf(execution, member);
+    const [inspected] = await settle([setupOf(execution, member), secureMachine(execution, machine)]);
+    return inspected;
   });
   const problem = clockProblem(setup.facts);
   if (problem)
@@ -31,7 +33,6 @@ export async function prepareNode(execution: Execution, member: Member): Promise
   const providerId = providerEnabled(spec) && machine.serverId ? `openstack:///${machine.serverId}` : undefined;
   const install = (): Promise<void> =>
     run.task('install', 'install', machine.hostname, async () => {
-      await secureMachine(execution, machine);
       const { ipv6 } = setup.foundation;
       if (ipv6 && machine.ipv6Address) await addIpv6(host, ipv6, addressOf(machine), machine.ipv6Address);
       const otherDnsServers = execution.writer.interfacesOf(member).flatMap(({ dnsServers }) => dnsServers);
