@@ -11,6 +11,8 @@ import { Http2Transport, secure, type TlsCredentials } from './http2.js';
 import type { ApiTransport } from './transport.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+/** Without probes, a request whose controller dies under it would sit out its whole time limit. */
+const KEEP_ALIVE = { keepAlive: true, keepAliveInitialDelay: 5000 };
 
 const pem = z.base64().transform((data) => Buffer.from(data, 'base64').toString());
 const cluster = z.object({ cluster: z.object({ 'certificate-authority-data': pem }) });
@@ -43,7 +45,7 @@ export function connectFromPod(run: Run, folder: string = SERVICE_ACCOUNT): { ap
     });
   const connection = new Http2Transport(async () => {
     const ca = await read('ca.crt');
-    return secure(connect({ host, port: Number(port), noDelay: true }), { ca });
+    return secure(connect({ host, port: Number(port), noDelay: true, ...KEEP_ALIVE }), { ca });
   });
   const transport: ApiTransport = {
     async send(request, signal) {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
@@ -117,6 +117,14 @@ describe('from a pod', () => {
     setToken('second');
     expect(await api.get(NODE, z.any())).toMatchObject({ user: 'Bearer second' });
     expect(server.sessions).toHaveLength(1);
+  });
+
+  test.runIf(process.platform === 'linux')('a connection on which nothing arrives is probed', async () => {
+    const server = await tlsServer();
+    await pod(server).api.ready();
+    // The kernel's table: the remote address, the state, the queues, and then the timer, of which 2 is keep-alive.
+    const port = server.port.toString(16).toUpperCase().padStart(4, '0');
+    await expect.poll(() => readFileSync('/proc/net/tcp', 'utf8')).toMatch(new RegExp(`:${port} 01 \\S+ 02:`));
   });
 
   test('the token goes to no server of another authority', async () => {
