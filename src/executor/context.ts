@@ -102,7 +102,7 @@ export async function setupOf(execution: Execution, member: Member): Promise<Nod
   const known = execution.setups.get(machine.id);
   if (known) return known;
   // A step that needs the first boot to have ended waits for that itself.
-  const facts = await inspectSystem(execution.fleet.host(machine), { atOnce: true });
+  const facts = await inspectSystem(execution.fleet.host(machine));
   const [problem] = systemProblems(facts);
   if (problem) throw new OverkubeError('refused', `${machine.hostname} ${problem}.`, { hint: 'Choose another image.' });
   const { kubernetes } = execution.spec;

@@ -27,6 +27,7 @@ export const SYSTEM_STEPS: Record<string, Handler> = {
     ...machine.system,
     hasKubelet: machine.running.has('kubelet'),
   }),
+  'system/await-first-boot': () => '',
   'ssh/make-host-key': ({ machine }) => {
     machine.lastingKey ??= `ssh-ed25519 ${randomBytes(51).toString('base64')}`;
     return machine.lastingKey;

@@ -36,7 +36,13 @@ export function fileIn(values, ending: string): string | undefined {
 /** Steps that leave the machine and the cluster as they were. Any other counts as a write. */
 const READS = new Set([
   'connect',
-  ...['system/inspect', 'system/read-package-lock', 'system/read-boot-id', 'system/needs-reboot'],
+  ...[
+    'system/inspect',
+    'system/await-first-boot',
+    'system/read-package-lock',
+    'system/read-boot-id',
+    'system/needs-reboot',
+  ],
   ...['logs/files', 'logs/journal', 'logs/read-step', 'ssh/read-authorized-keys'],
   ...['trial/kubelet', 'trial/ask-for-downloads', 'static/read-last-run'],
   ...['join/read-marker', 'join/read-authority', 'join/read-shared-keys', 'upgrade/read-version'],

@@ -36,10 +36,13 @@ const ARCHITECTURES = new Map<string, Architecture>([
   ['aarch64', 'arm64'],
 ]);
 
-/** Waits for a first boot to end, unless it is asked `atOnce`. */
-export async function inspectSystem(host: Host, { atOnce = false } = {}): Promise<SystemFacts> {
+export async function awaitFirstBoot(host: Host): Promise<void> {
+  await host.read('wait for the first boot', script('system/await-first-boot'), { seconds: 660 });
+}
+
+export async function inspectSystem(host: Host): Promise<SystemFacts> {
   const step = 'inspect the system';
-  const output = await host.read(step, script('system/inspect', { at_once: atOnce }), { seconds: 660 });
+  const output = await host.read(step, script('system/inspect'));
   const facts = parseOutput(host, step, output, factsSchema);
   return { ...facts, secondsAhead: Math.round(facts.time - Date.now() / 1000) };
 }

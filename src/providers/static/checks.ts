@@ -2,7 +2,13 @@
 
 import type { Problem } from '../../core/errors.js';
 import { CONTROLLER_MINIMUM } from '../../model/roles.js';
-import { clockProblem, inspectSystem, type SystemFacts, systemProblems } from '../../node/system/system.js';
+import {
+  awaitFirstBoot,
+  clockProblem,
+  inspectSystem,
+  type SystemFacts,
+  systemProblems,
+} from '../../node/system/system.js';
 import type { Spec } from '../../spec/schema.js';
 import { attempt, type HostAccess } from './access.js';
 import type { Listed } from './matching.js';
@@ -62,6 +68,7 @@ async function newHostFaults(
   adopts: boolean,
 ): Promise<string[]> {
   await access.awaitKey(host);
+  await awaitFirstBoot(access.host(host));
   const system = await inspectSystem(access.host(host));
   const [mark = '', addresses = ''] = (await access.host(host).read('read the mark', readTenancy)).split('\n');
   const expected = adopts && { hasKubelet: false, hasForeignEtcd: false };

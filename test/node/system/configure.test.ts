@@ -5,6 +5,7 @@ import { writeCustomFiles } from '../../../src/node/custom/apply.js';
 import { configureNode } from '../../../src/node/system/configure.js';
 import { addIpv6, dropDnsServers, installNode } from '../../../src/node/system/install.js';
 import { switchRuntime } from '../../../src/node/system/runtime.js';
+import { awaitFirstBoot } from '../../../src/node/system/system.js';
 import { Machine } from '../bash.js';
 import { nodeOf } from '../support.js';
 
@@ -118,6 +119,7 @@ test('a node that lacks no package still waits for it', async () => {
 });
 
 test.each([
+  ['a listed host', awaitFirstBoot],
   ['IPv6', (machine) => addIpv6(machine, { cidr: 'fd00::/64' }, '10.0.0.9', 'fd00::9')],
   ['the DNS servers', (machine) => dropDnsServers(machine, '10.0.0.9', ['10.1.0.2'])],
   ["the user's files", (machine) => writeCustomFiles(machine, nodeOf({}, false).member.role.node)],

@@ -1,8 +1,5 @@
 source ../lib/etcd.sh
-source ../lib/first-boot.sh
-declare -g at_once
 
-if [ "$at_once" = false ]; then await_first_boot; fi
 VERSION_ID=unknown VERSION_CODENAME=
 # shellcheck source=/dev/null
 . /etc/os-release

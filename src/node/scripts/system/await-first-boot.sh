@@ -1,0 +1,3 @@
+source ../lib/first-boot.sh
+
+await_first_boot
