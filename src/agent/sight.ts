@@ -28,6 +28,7 @@ export class Sight {
   #nodes: View['nodes'] = new Map();
   #survey: Survey | undefined;
   #journal: Journal | undefined;
+  #session: Report['session'];
   /** Of the settings and the Nodes, as they were when the cloud was last asked. */
   #askedFor = '';
   /** Until then the old ones serve, since the autoscaler takes a group without one for broken. */
@@ -69,6 +70,7 @@ export class Sight {
     const latest = digest([settings, access.id]);
     const isSame = latest === this.#given?.digest;
     if (!isSame) this.#areShapesDue = true;
+    if (access.id !== this.#given?.access.id) this.#session = undefined;
     const spec = (isSame && this.#given?.spec) || requireKeys(specSchema.parse(settings.spec), 'name', 'kubernetes');
     this.#given = { settings, access, spec, digest: latest };
     return true;
@@ -89,10 +91,12 @@ export class Sight {
   job(part: Job['part']): Job {
     if (!this.#given) throw new Error('A job was made before the settings were read.');
     const { settings, access } = this.#given;
-    return { settings, access, part, controllers: this.#survey?.controllers, withShapes: this.#areShapesDue };
+    const [controllers, session] = [this.#survey?.controllers, { ...this.#session }];
+    return { settings, access, session, part, controllers, withShapes: this.#areShapesDue };
   }
 
-  take({ survey }: Report): void {
+  take({ survey, session }: Report): void {
+    this.#session = session;
     this.askedAt = this.run.clock.now();
     this.#askedFor = this.#circumstances();
     this.failure = 'code' in survey ? survey : undefined;

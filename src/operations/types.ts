@@ -1,6 +1,7 @@
 // The arguments and results of the library's operations.
 
 import type { Unlocking } from '../backups/keys.js';
+import type { Session } from '../clients/openstack/login.js';
 import type { CloudSettings } from '../clients/openstack/settings-types.js';
 import type { Transport } from '../clients/openstack/transport.js';
 import type { Dial } from '../clients/ssh/connection.js';
@@ -18,7 +19,7 @@ export interface Options extends RunOptions {
   /** @internal */
   dial?: Dial;
   /** @internal The agent's login and key, in place of an operator's. */
-  inside?: Inside & { settings: CloudSettings };
+  inside?: Inside & { settings: CloudSettings; session: Session };
 }
 
 export interface PlanOptions extends Options {

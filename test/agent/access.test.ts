@@ -72,6 +72,35 @@ test('credential rotate gives the agent a new credential and key, with which it 
   await expectSound(hosts, spec, 'c0 w0');
 });
 
+/** How often it logs in while it starts a stopped server. */
+async function loginsOfRepair(hosts, agent) {
+  let logins = 0;
+  hosts.cloud.hook = ({ path }) => void (path.endsWith('auth/tokens') && logins++);
+  stopServer(hosts, 'w0');
+  await agent.runFor(900);
+  expect(agent.deeds).toEqual(['start w0 succeeded']);
+  return logins;
+}
+
+test("the agent's jobs share one login", async () => {
+  const { hosts, agent } = await withAgent(file(1, 2, REPAIR));
+  expect(await loginsOfRepair(hosts, agent)).toBe(0);
+});
+
+test('a token that the cloud has revoked costs the agent one login, and no job', async () => {
+  const { hosts, agent } = await withAgent(file(1, 2, REPAIR));
+  hosts.cloud.state.tokens.clear();
+  expect(await loginsOfRepair(hosts, agent)).toBe(1);
+});
+
+test('after a look at the cloud that failed, the agent logs in for a fresh catalog', async () => {
+  const { hosts, agent } = await withAgent(file(1, 2, REPAIR));
+  hosts.cloud.hook = ({ service }) => (service === 'network' ? { status: 403 } : undefined);
+  await agent.runFor(700, () => agent.journal.paused);
+  expect(agent.journal.paused.code).toBe('cloud-in-doubt');
+  expect(await loginsOfRepair(hosts, agent)).toBe(1);
+});
+
 test('a destroy that is cut off has stopped the agent, even where its credential could not be deleted', async () => {
   const { hosts, agent, spec } = await withAgent(file(1, 2, REPAIR));
   hosts.cloud.hook = ({ method, service }) => {

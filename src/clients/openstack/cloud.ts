@@ -2,9 +2,9 @@ import { OverkubeError } from '../../core/errors.js';
 import type { Run } from '../../core/run.js';
 import { regionOf, SERVICES, urlsOf, versionedRoot } from './endpoints.js';
 import { Exchange } from './exchange.js';
-import { Authenticator } from './login.js';
+import { Authenticator, type Session } from './login.js';
 import { type Connection, Service } from './service.js';
-import type { CloudAuth, CloudSettings, ServiceType } from './settings-types.js';
+import type { CloudSettings, ServiceType } from './settings-types.js';
 import type { Transport } from './transport.js';
 
 export { CloudError, hasStatus } from './errors.js';
@@ -19,7 +19,6 @@ export interface Cloud extends Record<ServiceType, Service> {
   userName: string;
   /** Undefined only when the catalog names none. */
   region: string | undefined;
-  authMethod: CloudAuth['method'];
   /** The application credential behind this login, if any. */
   credentialId: string | undefined;
   /** A restricted application credential, or a trust: Keystone lets neither create or delete credentials. */
@@ -43,10 +42,16 @@ export interface Cloud extends Record<ServiceType, Service> {
   close(): Promise<void>;
 }
 
-async function logIn(run: Run, settings: CloudSettings, transport: Transport, close: Cloud['close']): Promise<Cloud> {
+async function logIn(
+  run: Run,
+  settings: CloudSettings,
+  transport: Transport,
+  session: Session,
+  close: Cloud['close'],
+): Promise<Cloud> {
   const exchange = new Exchange(transport);
-  const tokens = new Authenticator(settings, exchange);
-  const { user, federated, project, roles, credential, catalog } = await tokens.logIn(run);
+  const tokens = new Authenticator(settings, exchange, session);
+  const { user, federated, project, roles, credential, catalog } = await tokens.login(run);
   const region = regionOf(catalog, settings);
   if (settings.ignoredRegion !== undefined && settings.ignoredRegion !== region) {
     run.warn(
@@ -89,7 +94,6 @@ async function logIn(run: Run, settings: CloudSettings, transport: Transport, cl
     userId: user.id,
     userName: user.name,
     region,
-    authMethod: auth.method,
     credentialId: credential?.id,
     restricted: credential?.restricted ?? ('scope' in auth && auth.scope !== undefined && 'trustId' in auth.scope),
     federated,
@@ -105,19 +109,24 @@ async function logIn(run: Run, settings: CloudSettings, transport: Transport, cl
   return withRun(run);
 }
 
-/** Logs in, with one request. */
-export async function connect(run: Run, settings: CloudSettings, transport?: Transport): Promise<Cloud> {
+/** Logs in, with one request, unless the session's login still holds. */
+export async function connect(
+  run: Run,
+  settings: CloudSettings,
+  transport?: Transport,
+  session: Session = {},
+): Promise<Cloud> {
   if (!settings.tls.verify && settings.authUrl.startsWith('https:')) {
     run.warn(
       'cloud-certificate-not-verified',
       `The cloud's certificate is not verified, as set in ${settings.source}. Prefer \`cacert\`.`,
     );
   }
-  if (transport) return logIn(run, settings, transport, async () => {});
+  if (transport) return logIn(run, settings, transport, session, async () => {});
   // undici is slow to load, and many commands never reach a cloud.
   const { HttpTransport } = await import('./http.js');
   const http = new HttpTransport(settings.tls, run.env);
-  return logIn(run, settings, http, () => http.close()).catch(async (error: unknown) => {
+  return logIn(run, settings, http, session, () => http.close()).catch(async (error: unknown) => {
     await http.close();
     throw error;
   });

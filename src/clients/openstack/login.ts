@@ -43,6 +43,11 @@ export interface Login {
   catalog: Endpoint[];
 }
 
+/** Holds the latest login. Whoever keeps it can connect again without a new one, whose token each service would have to check. */
+export interface Session {
+  login?: Login | undefined;
+}
+
 function loginBody(auth: CloudAuth): unknown {
   if (auth.method === 'applicationCredential') {
     // Keystone refuses a scope here: the credential has its own.
@@ -84,32 +89,39 @@ export class Authenticator implements Tokens {
   readonly #exchange: Exchange;
   /** Kept for each run, so that the end of one does not fail a login for which another waits. */
   readonly #pending = new WeakMap<Run, Promise<Login>>();
-  #login: Login | undefined;
+  readonly #session: Session;
   #refusal: CloudError | undefined;
 
-  constructor(settings: CloudSettings, exchange: Exchange) {
+  constructor(settings: CloudSettings, exchange: Exchange, session: Session) {
     this.#settings = settings;
     this.#exchange = exchange;
+    this.#session = session;
+  }
+
+  async login(run: Run): Promise<Login> {
+    const { login } = this.#session;
+    if (login && run.clock.now() < login.renewAt) return login;
+    const pending = this.#pending.get(run) ?? this.#logIn(run).finally(() => this.#pending.delete(run));
+    this.#pending.set(run, pending);
+    return pending;
   }
 
   async current(run: Run): Promise<string> {
-    if (this.#login && run.clock.now() < this.#login.renewAt) return this.#login.token;
-    const pending = this.#pending.get(run) ?? this.logIn(run).finally(() => this.#pending.delete(run));
-    this.#pending.set(run, pending);
-    return (await pending).token;
+    return (await this.login(run)).token;
   }
 
   isRefusal({ status, body }: HttpReply): boolean {
     // Keystone answers a token whose application credential is gone with 404, whatever was asked.
-    const credentialId = this.#login?.credential?.id;
+    const credentialId = this.#session.login?.credential?.id;
     return status === 401 || (status === 404 && credentialId !== undefined && body.includes(credentialId));
   }
 
   discard(token: string): void {
-    if (this.#login?.token === token) this.#login.renewAt = Number.NEGATIVE_INFINITY;
+    const { login } = this.#session;
+    if (login?.token === token) login.renewAt = 0;
   }
 
-  async logIn(run: Run): Promise<Login> {
+  async #logIn(run: Run): Promise<Login> {
     // Each further try with a wrong password brings the account closer to being locked.
     if (this.#refusal) throw this.#refusal;
     const { auth, authUrl, source } = this.#settings;
@@ -121,7 +133,7 @@ export class Authenticator implements Tokens {
       repeatable: true,
       // Every place in the queue may be taken by a request that waits for this token.
       urgent: true,
-      patience: this.#login ? undefined : FIRST_CONTACT,
+      patience: this.#session.login ? undefined : FIRST_CONTACT,
     };
     const reply = await this.#exchange.send(run, call).catch((error: unknown) => {
       // An unknown token or application credential gives 404, in Keystone's own shape.
@@ -145,7 +157,7 @@ export class Authenticator implements Tokens {
     // Both times are the cloud's, so a wrong clock on this machine does not matter.
     const issued = Date.parse(token.issued_at ?? '') || run.clock.now() + this.#exchange.clockOffset;
     const lifetime = Date.parse(token.expires_at) - issued;
-    this.#login = {
+    this.#session.login = {
       token: secret,
       renewAt: run.clock.now() + lifetime - Math.min(RENEWAL_MARGIN_MS, lifetime / 2),
       user: token.user,
@@ -157,6 +169,6 @@ export class Authenticator implements Tokens {
         endpoints.map((entry) => ({ ...entry, type, region: entry.region_id || entry.region || undefined })),
       ),
     };
-    return this.#login;
+    return this.#session.login;
   }
 }

@@ -1,6 +1,7 @@
 // One piece of the agent's work: a run that is limited to some nodes, if any, and then a look at the cloud.
 import type { AgentAccess, AgentSettings } from '../../addons/agent/secrets.js';
 import { proxyVariables } from '../../addons/built-in/proxy.js';
+import type { Session } from '../../clients/openstack/login.js';
 import { type ErrorCode, messageOf, OverkubeError } from '../../core/errors.js';
 import { AGENT_USER } from '../../model/agent/rules.js';
 import type { Machine } from '../../model/state.js';
@@ -23,6 +24,8 @@ export interface Job {
   /** As the last survey found them. */
   controllers?: Machine[] | undefined;
   withShapes: boolean;
+  /** As the last job left it. */
+  session: Session;
 }
 
 export interface Failure {
@@ -36,6 +39,8 @@ export interface Report {
   failure?: Failure | undefined;
   /** The cloud afterwards, or why it could not be seen. */
   survey: Survey | Failure;
+  /** For the next job. After a failed survey there is none, since its catalog may be out of date. */
+  session?: Session | undefined;
 }
 
 function failureOf(error: unknown): Failure {
@@ -63,11 +68,11 @@ function runPart(connections: Connections, job: Job, part: AgentPart, onBegin: (
 
 /** It does not fail: what went wrong is in the report. */
 export async function doJob(job: Job, given: Options, onBegin: () => void): Promise<Report> {
-  const { settings, access, part, withShapes } = job;
+  const { settings, access, part, withShapes, session } = job;
   const connected = async <T>(work: (connections: Connections) => Promise<T>): Promise<T> => {
     const spec = withReferenced(specSchema.parse(settings.spec), settings.referenced);
     const env = { ...proxyVariables(spec, undefined), USER: AGENT_USER };
-    return withConnections(spec, { ...given, env, inside: access, runName: part?.does }, work);
+    return withConnections(spec, { ...given, env, inside: { ...access, session }, runName: part?.does }, work);
   };
   let began = false;
   const begin = (): void => {
@@ -75,5 +80,6 @@ export async function doJob(job: Job, given: Options, onBegin: () => void): Prom
     onBegin();
   };
   const failure = part && (await connected((one) => runPart(one, job, part, begin)).then(() => undefined, failureOf));
-  return { began, failure, survey: await connected((one) => survey(one, access.id, withShapes)).catch(failureOf) };
+  const seen = await connected((one) => survey(one, access.id, withShapes)).catch(failureOf);
+  return { began, failure, survey: seen, session: 'code' in seen ? undefined : session };
 }

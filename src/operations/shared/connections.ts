@@ -42,7 +42,7 @@ export async function withLogin<T>(
   let cloud: Cloud | undefined;
   const login = once(async () => {
     const settings = options.inside?.settings ?? (await loadCloudSettings(spec, run.env));
-    cloud = await connect(run, settings, options.transport);
+    cloud = await connect(run, settings, options.transport, options.inside?.session);
     return { cloud, settings };
   });
   try {

@@ -69,7 +69,7 @@ describe('logging in', () => {
     expect(await logIn(fake, { ...fake.env, OS_TRUST_ID: TRUST_ID })).toMatchObject({ restricted: true });
     const [OS_TOKEN] = fake.state.tokens.keys();
     const env = { ...fake.env, OS_AUTH_TYPE: 'token', OS_TOKEN };
-    expect(await logIn(fake, env)).toMatchObject({ authMethod: 'token', userName: USER.name });
+    expect(await logIn(fake, env)).toMatchObject({ userName: USER.name });
     expect((await failureOf(logIn(fake, { ...env, OS_TOKEN: 'stale' }))).hint).toMatch(/expired/);
   });
 
