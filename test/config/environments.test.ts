@@ -115,6 +115,12 @@ test("import keeps references, and its advice on a second file gives the add-on'
   expect(spec.addons).toMatchObject([{ values: { password: 'hunter2', token: 'swordfish' } }, web]);
 });
 
+test('render config hides a token that is all of a login', async () => {
+  enterDirectory();
+  writeFileSync('cluster.yaml', 'addons: [{ name: a, manifest: "https://token@git.test/a.yaml" }]');
+  expect(parse((await overkube('render config')).stdout).addons[0].manifest).toBe('https://********@git.test/a.yaml');
+});
+
 test('render config prints the merged settings, and secrets only when asked', async () => {
   enterDirectory();
   const values = { plain: { fromEnv: 'P' }, auth: { pass: 'hunter2' }, size: 1 };

@@ -5,7 +5,7 @@ import type { Problem } from '../../core/errors.js';
 import { documentText, yamlDocument } from '../../core/yaml.js';
 import { type Spec, specSchema } from '../../spec/schema.js';
 import type { Path } from '../tree.js';
-import { givenSettings, isSecret, PASSWORD_IN_URL, type Screen } from './given.js';
+import { givenSettings, isSecret, LOGIN_IN_URL, type Screen } from './given.js';
 
 const NEEDED_BY_APPLY = { name: 'demo', kubernetes: '1.34.3', image: 'debian-12', flavor: 'm1.medium' };
 
@@ -17,10 +17,10 @@ const LOGIN_NOTE = [
 /** Leaves secrets out, and adds the place of each to `removed`. */
 function withoutSecrets(removed: Path[]): Screen {
   return (path, value) => {
-    const hasLogin = typeof value === 'string' && PASSWORD_IN_URL.test(value);
+    const hasLogin = typeof value === 'string' && LOGIN_IN_URL.test(value);
     if (hasLogin || isSecret(path, value)) removed.push(path);
     if (isSecret(path, value)) return undefined;
-    return hasLogin ? value.replace(PASSWORD_IN_URL, '$1') : value;
+    return hasLogin ? value.replace(LOGIN_IN_URL, '$1') : value;
   };
 }
 

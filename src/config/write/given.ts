@@ -9,7 +9,8 @@ export type Screen = (path: Path, value: unknown) => unknown;
 
 /** Narrower than what a plan masks, since `import` leaves these values out of the file. */
 const SURELY_SECRET = /(password|passphrase|token|(api|secret|private)[-_]?key|(^|client[-_]?|[-_])secret)$/i;
-export const PASSWORD_IN_URL = /^(\w+:\/\/)[^/:@]*:[^/]*@/;
+/** A login without a password may be a token. */
+export const LOGIN_IN_URL = /^(\w+:\/\/)[^/]*@/;
 
 export function isSecret(path: Path, value: unknown): boolean {
   if (typeof value === 'boolean' || value === '' || value === null) return false;

@@ -3,7 +3,7 @@ import { renderAddons as builtInManifests } from '../../addons/built-in/index.js
 import { looksSecret, MASK } from '../../addons/objects/fields.js';
 import type { LoadedSpec } from '../../config/load.js';
 import { requireSpec } from '../../config/require-spec.js';
-import { givenSettings, isSecret, PASSWORD_IN_URL, type Screen } from '../../config/write/given.js';
+import { givenSettings, isSecret, LOGIN_IN_URL, type Screen } from '../../config/write/given.js';
 import { OverkubeError, type Problem } from '../../core/errors.js';
 import { toYaml } from '../../core/yaml.js';
 import { cloudFlags, providerChoice } from '../../export/flags.js';
@@ -34,7 +34,7 @@ const masked: Screen = (path, value) => {
     (isText && /^addons\.\d+\.values\./.test(name) && looksSecret(path.slice(3).join('.'), String(value))) ||
     (isText && /(^|\.)beforeJoin\./.test(name) && looksSecret('', String(value)));
   if (isHidden) return MASK;
-  return typeof value === 'string' ? value.replace(PASSWORD_IN_URL, `$1${MASK}@`) : value;
+  return typeof value === 'string' ? value.replace(LOGIN_IN_URL, `$1${MASK}@`) : value;
 };
 
 /** The merged settings, without defaults. A value from a file or a variable shows as its reference. */

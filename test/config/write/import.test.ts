@@ -44,6 +44,7 @@ test('other secrets are left out too, each with a warning', async () => {
   const files = write([
     {
       proxy: { http: 'http://me:hunter2@proxy:3128' },
+      mirrors: { github: 'https://hunter2@mirror.test' },
       cloudProvider: { config: { Global: { 'vault-token': 'hunter2' } } },
       addons: [{ name: 'a', chart: 'oci://c', values: { adminPassword: 'hunter2', existingSecret: 'name' } }],
     },
@@ -51,7 +52,7 @@ test('other secrets are left out too, each with a warning', async () => {
   const { text, warnings } = await importSpec(files, { env: {} });
   expect(text).not.toContain('hunter2');
   expect(text).toMatch(/existingSecret: name.*http: http:\/\/proxy:3128/s);
-  expect(warnings.filter(({ message }) => message.includes('holds a secret'))).toHaveLength(3);
+  expect(warnings.filter(({ message }) => message.includes('holds a secret'))).toHaveLength(4);
 });
 
 test.each(['kubespray', 'salt', 'tripleo'])('the examples of migrate-%s.md print what the page shows', async (tool) => {
