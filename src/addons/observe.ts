@@ -102,7 +102,12 @@ async function fromCluster(
   const makingWay = removed.find((addon) => isSameAddon(addon, { origin: 'built-in', name: metricsServer.name }));
   const wanted = without([...desired.flatMap(({ objects = [] }) => objects), ...homes], makingWay?.unwanted ?? []);
   const releases = removed.flatMap(({ name, release }) => (release ? [{ name, namespace: release }] : []));
-  return { desired, removed, leaving: await judge(cluster, unwanted, { objects: [], releases }, wanted), warnings: [] };
+  const applied = [
+    ...removed.filter(({ release }) => !release),
+    ...desired.filter(({ source }) => !source || !releaseOf(source)),
+  ].flatMap((addon) => addon.unwanted);
+  const leaving = await judge(cluster, unwanted, { objects: [], releases }, { wanted, applied });
+  return { desired, removed, leaving, warnings: [] };
 }
 
 function networkWarnings({ spec }: AddonContext, { removed }: Findings): Warning[] {

@@ -32,6 +32,8 @@ test.each([
   [{ cni: 'none' }, ['metrics-server']],
   [{ cni: 'none', networkPolicy: 'yes', metricsServer: 'no' }, ['network-policy']],
   [{ networkPolicy: false, addons: [{ name: 'top', chart: 'oci://charts.test/metrics-server' }] }, []],
+  [{ networkPolicy: false, addons: [{ name: 'top', manifest: '/infra/metrics-server/all.yaml' }] }, []],
+  [{ networkPolicy: false, addons: [{ name: 'a', manifest: '/bump-metrics-server/a.yaml' }] }, ['metrics-server']],
 ])('%j gets %j', (file, names) => {
   expect([...builtIns(specOf(file), {}).parts.keys()].filter((name) => name !== 'flannel')).toEqual(names);
 });
@@ -92,6 +94,16 @@ describe('metrics-server', () => {
     expect(controller.objects.get(API).spec).toBeUndefined();
     expect(linesOf(await diff())).toEqual([]);
     expect((await diff({ metricsServer: true })).problems).toMatchObject([{ path: ['metricsServer'] }]);
+  });
+
+  test('objects that somebody has put in the place of its own stay, and the rest goes', async () => {
+    const { controller, apply, diff } = await built();
+    const theirs = [API, 'Service kube-system/metrics-server'];
+    for (const key of theirs) controller.add(key, { metadata: { managedFields: [{ manager: 'helm' }] } });
+    controller.objects.get(SECRET).metadata.managedFields = [{ manager: 'kubectl' }, { manager: 'overkube' }];
+    await apply();
+    expect(controller.keys.filter((key) => key.includes('metrics'))).toEqual(theirs);
+    expect(linesOf(await diff())).toEqual([]);
   });
 
   test("it makes way for the user's own, and leaves nothing in its objects", async () => {

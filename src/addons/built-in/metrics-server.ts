@@ -1,5 +1,7 @@
 // metrics-server on each controller, where no roll of the workers takes it away: while its API is down, no namespace
 // can be deleted.
+
+import { basename, isAbsolute, sep } from 'node:path';
 import type { DaemonSet } from 'kubernetes-types/apps/v1.js';
 import type { Probe, Secret, Service } from 'kubernetes-types/core/v1.js';
 import type { ClusterRole, RoleBinding } from 'kubernetes-types/rbac/v1.js';
@@ -148,8 +150,14 @@ async function certify({ controllers }: AddonWork, api: Kubernetes): Promise<boo
   return true;
 }
 
+/** A local path is absolute by now, and the name of a checkout, such as a branch's, must have no say. */
+function isNamedIn(source = ''): boolean {
+  if (!isAbsolute(source)) return source.includes(NAME);
+  return basename(source).includes(NAME) || source.split(sep).includes(NAME);
+}
+
 function isWanted({ metricsServer, addons }: Spec): boolean {
-  return metricsServer ?? !addons.some(({ name, chart, manifest }) => [name, chart, manifest].join().includes(NAME));
+  return metricsServer ?? !addons.some(({ name, chart, manifest }) => [name, chart, manifest].some(isNamedIn));
 }
 
 export const metricsServer: BuiltIn = {

@@ -6,6 +6,7 @@ import { once } from '../../core/graph.js';
 import {
   type Cluster,
   CRD,
+  FIELD_MANAGER,
   forEach,
   groupOf,
   holdsOthers,
@@ -115,6 +116,11 @@ async function whyHolderStays(
   return foreign.length > 0 ? `it holds ${namesOf(foreign)}` : undefined;
 }
 
+/** An object that was deleted and made anew has the name, and no field of ours. */
+function isMadeByOthers({ metadata: { managedFields = [] } }: LiveObject): boolean {
+  return managedFields.length > 0 && !managedFields.some(({ manager }) => manager?.startsWith(FIELD_MANAGER));
+}
+
 async function whyItStays(
   object: ObjectRef,
   live: LiveObject,
@@ -131,14 +137,14 @@ async function whyItStays(
 }
 
 /**
- * Judges each object that still exists. `others` is what else goes, and `wanted` what add-ons still ask for. Those that
- * are gone already, or that an add-on lives in, are left out.
+ * Judges each object that still exists. `others` is what else goes, `wanted` what add-ons still ask for, and `applied`
+ * those that overkube applied itself, without Helm. Those that are gone already, or that an add-on lives in, are left out.
  */
 export async function judge(
   cluster: Cluster,
   objects: ObjectRef[],
   others: Going,
-  wanted: ObjectRef[] = [],
+  { wanted = [], applied = [] }: { wanted?: ObjectRef[]; applied?: ObjectRef[] } = {},
 ): Promise<Leaving[]> {
   const claimKind = resourceOf(cluster, CLAIM);
   const claims = once(async () => (claimKind ? listAll(cluster, claimKind) : []));
@@ -150,7 +156,9 @@ export async function judge(
       return [{ leaving: { ...object, stays: 'its API does not answer' } }];
     const live = await readLive(cluster, object);
     if (!live || (object.type === CRD && wanted.some(({ type }) => type === typeDefinedBy(live)))) return [];
-    return [{ live, leaving: { ...object, uid: live.metadata.uid, stays: await whyItStays(object, live, claims) } }];
+    const isTaken = isAmong(ref, applied) && isMadeByOthers(live);
+    const stays = isTaken ? 'somebody else has made it anew' : await whyItStays(object, live, claims);
+    return [{ live, leaving: { ...object, uid: live.metadata.uid, stays } }];
   });
   const judged = found.flat();
   const deleted = judged.map(({ leaving }) => leaving).filter(({ stays }) => !stays);
