@@ -7,7 +7,7 @@ import type { Action } from '../model/plan/action.js';
 import { type Machine, mayBeRunning, nodeKey } from '../model/state.js';
 import { allowances } from './roll.js';
 import type { NodeSchedule } from './schedule.js';
-import type { Situation, Workloads } from './situation.js';
+import { nodeOfMachine, type Situation, type Workloads } from './situation.js';
 import { batchesOf, type Schedule, type Step } from './steps.js';
 import { capacityWarnings } from './surge/capacity.js';
 
@@ -36,7 +36,22 @@ export function availabilityProblems({ spec, members }: Situation, { roll, down 
   return [{ message, path: ['maxUnavailable'] }];
 }
 
-/** Pods that nothing will recreate stop a drain, or with `drain.force` are among the losses. */
+/** A node whose kubelet is silent, and that no step starts first, gets no drain. Its pods go if it does. */
+function undrainedMachines({ cluster }: Situation, schedule: Schedule): Map<Machine, 'removed' | 'kept'> {
+  const steps = batchesOf(schedule).flat();
+  const started = new Set(steps.flatMap((step) => (step.kind === 'start' ? step.machine : [])));
+  const isSilent = (machine: Machine): boolean =>
+    !started.has(machine) && !(mayBeRunning(machine) && nodeOfMachine(cluster, machine)?.alive);
+  return new Map(
+    steps.flatMap((step) =>
+      drainedBy(step)
+        .filter(isSilent)
+        .map((machine) => [machine, step.kind === 'remove' ? 'removed' : 'kept'] as const),
+    ),
+  );
+}
+
+/** Pods that nothing will recreate stop a drain. With `drain.force`, or where there is no drain, they are among the losses. */
 export function withDrainCosts(
   situation: Situation,
   schedule: Schedule,
@@ -45,14 +60,15 @@ export function withDrainCosts(
 ): { actions: Action[]; warnings: Warning[] } {
   const { spec } = situation;
   const drained = new Map(drainedMachines(schedule).map((machine) => [machine.hostname, machine]));
+  const undrained = undrainedMachines(situation, schedule);
   const exhausted = budgets.filter((budget) => budget.exhausted);
   const warnings = capacityWarnings(situation, schedule);
   const lost = new Map<string, string[]>();
   for (const pod of pods) {
     const machine = drained.get(pod.node ?? '');
-    if (!machine || pod.terminating) continue;
+    if (!machine || pod.terminating || undrained.get(machine) === 'kept') continue;
     const [node, name] = [machine.hostname, `${pod.namespace}/${pod.name}`];
-    if (!machine.silent && budgetsOver(pod, exhausted).length > 0) {
+    if (!undrained.has(machine) && budgetsOver(pod, exhausted).length > 0) {
       warnings.push({
         code: 'drain-blocked',
         node,
@@ -60,7 +76,7 @@ export function withDrainCosts(
       });
     }
     if (!pod.unmanaged) continue;
-    const goes = spec.drain.force || !mayBeRunning(machine);
+    const goes = spec.drain.force || undrained.has(machine);
     if (goes) lost.set(nodeKey(machine), [...(lost.get(nodeKey(machine)) ?? []), name]);
     const fate = goes ? 'and it is deleted' : 'so the drain will stop. Move or delete the pod, or set drain.force';
     warnings.push({

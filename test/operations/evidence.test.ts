@@ -191,6 +191,18 @@ test('a pod that nothing will recreate is named and stops the drain, until drain
   expect([forced.plan.losses[0], hosts.state.cluster.pods]).toEqual([{ kind: 'pod', name: 'shop/bare' }, []]);
 });
 
+test('such a pod is among the losses where the kubelet is silent, and not where its server is started first', async () => {
+  const hosts = await cluster(1, 1);
+  hosts.state.cluster.pods.push({ namespace: 'shop', name: 'bare', labels: {}, node: 'w0', unmanaged: true });
+  const stopped = hosts.clone();
+  server(stopped, 'w0').status = 'SHUTOFF';
+  const patch = await planOf(stopped, file(1, 1, { updateIdentifier: 'A' }));
+  expect([patch.losses, patch.warnings.join()]).toEqual([[], expect.stringContaining('the drain will stop')]);
+  hosts.machine('w0').running.delete('kubelet');
+  const { plan: done } = await up(hosts, file(1, 0));
+  expect([done.losses[0], hosts.state.cluster.pods]).toEqual([{ kind: 'pod', name: 'shop/bare' }, []]);
+});
+
 describe('an etcd member without a machine', () => {
   test('that overkube did not make stays, and is named', async () => {
     const hosts = await cluster(3, 0);
