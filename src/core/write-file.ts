@@ -26,6 +26,17 @@ async function targetOf(path: string): Promise<string> {
   return next === undefined ? path : targetOf(resolve(await realpath(dirname(path)), next));
 }
 
+/** The regular file that a path leads to, or would. For a caller that renames a file of its own into place. */
+export async function regularTarget(path: string): Promise<string> {
+  try {
+    const found = await stat(path).catch(unlessMissing);
+    if (OPEN_STREAM.test(path) || (found && !found.isFile())) throw new Error('it is no regular file');
+    return await targetOf(path);
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+}
+
 async function replace(path: string, text: string, before: Stats | undefined, options: WriteOptions): Promise<void> {
   const mode = options.mode ?? (before && before.mode & 0o777);
   const temporary = join(dirname(path), `.overkube-${randomBytes(6).toString('hex')}.tmp`);

@@ -5,6 +5,7 @@ import type { StoredBackup } from '../backups/names.js';
 import { storeUrlOf } from '../backups/setup.js';
 import { requireStore, storedBackups } from '../backups/store.js';
 import { hasCode, messageOf, OverkubeError } from '../core/errors.js';
+import { regularTarget } from '../core/write-file.js';
 import type { Host } from '../node/access/host.js';
 import { readBackup } from '../node/backup/archive.js';
 import { downloadBackup, takeBackup } from '../node/backup/snapshots.js';
@@ -32,10 +33,11 @@ async function copyToStore({ run, spec }: Connections, controller: Host, archive
  */
 export async function backup(spec: Spec, path: string, options: Options = {}): Promise<void> {
   return withConnections(spec, options, async (connections) => {
+    const target = await regularTarget(path);
     const { controllers, machines } = await findCluster(connections);
     const controller = await controllers.pick();
     let archive = '';
-    const partial = `${path}.${randomUUID()}.partial`;
+    const partial = `${target}.${randomUUID()}.partial`;
     try {
       const sink = (await open(partial, 'wx', 0o600)).createWriteStream({ flush: true });
       const copy = async (): Promise<void> => {
@@ -48,7 +50,7 @@ export async function backup(spec: Spec, path: string, options: Options = {}): P
       };
       await connections.run.task('back-up', 'back up', controller.name, () => Promise.all([copy(), finished(sink)]));
       await readBackup(partial);
-      await rename(partial, path);
+      await rename(partial, target);
     } catch (error) {
       if (error instanceof OverkubeError && !hasCode(error, 'input')) throw error;
       throw new OverkubeError('host', `The backup could not be written to ${path}: ${messageOf(error)}`, {

@@ -1,5 +1,5 @@
 // Changing a cluster that runs.
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { backup } from '../../src/operations/backup.js';
@@ -294,6 +294,15 @@ describe('a backup', () => {
     await backup(file(1, 1), path, hosts.runOptions());
     return { hosts, path };
   }
+
+  test('goes where a link leads, and in the place of nothing but a regular file', async () => {
+    const [hosts, folder] = [await cluster(1, 1), scratchFolder()];
+    const [link, target] = [join(folder, 'link'), join(scratchFolder(), 'safe.tar.gz')];
+    symlinkSync(target, link);
+    await backup(file(1, 1), link, hosts.runOptions());
+    expect([readlinkSync(link), statSync(target).mode & 0o777]).toEqual([target, 0o600]);
+    expect((await failure(backup(file(1, 1), folder, hosts.runOptions()))).text).toContain('no regular file');
+  });
 
   test('brings back a cluster with no controller left, which apply refuses, and workers older or newer', async () => {
     const [{ hosts, path }, spec] = [await backedUp(), file(2, 2)];
