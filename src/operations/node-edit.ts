@@ -26,7 +26,7 @@ export async function nodeEdit(
 ): Promise<NodeEdit> {
   if (requireSpec(file).hosts) {
     throw new OverkubeError('input', 'With `hosts`, the list says which nodes there are.', {
-      hint: `Take ${node} out of it, and run \`overkube apply\`.`,
+      hint: `Take ${node} out of it, and run \`overkube apply\`.${action === 'replace' ? ' Then list it, or another host, and apply again.' : ''}`,
     });
   }
   return withConnections(file, options, async (connections) => {

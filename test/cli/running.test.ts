@@ -39,6 +39,14 @@ test('a cluster is built, used, backed up, restored and repaired from the comman
   expect(await output('render inventory --live')).toMatch(/ansible_host: \d/);
   expect(await output('credential rotate')).toContain('new credential');
 
+  writeFileSync('patch.yaml', 'updateIdentifier: A');
+  await output('plan -f cluster.yaml -f patch.yaml --out plan.json');
+  hosts.hook = ({ step }) => (step === 'system/fetch-packages' ? { stderr: 'no luck' } : undefined);
+  expect((await attempt('apply -f cluster.yaml -f patch.yaml --plan plan.json')).stderr).toMatch(
+    /no luck[\s\S]*Go on from a new one: overkube -f cluster.yaml -f patch.yaml plan --out FILE\n$/,
+  );
+  hosts.hook = undefined;
+
   await output('backup');
   const archive = readdirSync('.').find((name) => /^demo-\d{8}T\d{6}Z\.tar\.gz$/.test(name));
   cloud.state.servers.delete(hosts.machine('demo-controller-0').id);
@@ -58,4 +66,5 @@ test('a cluster is built, used, backed up, restored and repaired from the comman
   hosts.hook = undefined;
   await output('apply --yes');
   expect(servers()).toEqual(['demo-controller-0', 'demo-novacompute-1', 'demo-novacompute-2']);
+  expect(await output('certs rotate --yes -f cluster.yaml')).toContain('overkube -f cluster.yaml kubeconfig --merge');
 });

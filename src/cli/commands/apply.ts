@@ -30,5 +30,12 @@ export async function applyCommand(cli: Invocation): Promise<number> {
         ? `The ${part ? `changes to ${part} are made` : `machines of ${spec.name} are ready`}, after ${time}.\nGo on with: ${next}`
         : `${spec.name} is ready, after ${time}.\nUse it with: ${suggestion(cli.flags, 'kubeconfig --merge')}`,
   };
-  return carryOut(cli, wording, (options) => apply(spec, { ...options, ...planOptions(cli), plan }));
+  return carryOut(cli, wording, (options) => {
+    const onPlan: typeof options.onPlan = (running) => {
+      if (plan)
+        cli.resume = `The saved plan is spent. Go on from a new one: ${suggestion(cli.flags, 'plan --out FILE')}`;
+      return options.onPlan(running);
+    };
+    return apply(spec, { ...options, ...planOptions(cli), plan, onPlan });
+  });
 }

@@ -2,6 +2,7 @@ import { certificates, renewCertificates } from '../../../operations/certs.js';
 import { rotateCertificates } from '../../../operations/rotate.js';
 import { carryOut } from '../../change.js';
 import { readSpec, readSpecOrName } from '../../files.js';
+import { suggestion } from '../../hints.js';
 import type { Invocation } from '../../invocation.js';
 import { certificatesView } from '../../view/certificates.js';
 
@@ -20,7 +21,8 @@ export async function rotateKeysCommand(cli: Invocation): Promise<number> {
   const wording = {
     question: `Rotate the keys of ${spec.name}? Every kubeconfig made so far stops working.`,
     unchanged: 'Nothing was rotated.',
-    done: (time: string): string => `${spec.name} has new keys, after ${time}.\nNext: overkube kubeconfig --merge`,
+    done: (time: string): string =>
+      `${spec.name} has new keys, after ${time}.\nNext: ${suggestion(cli.flags, 'kubeconfig --merge')}`,
   };
   return carryOut(cli, wording, (options) => rotateCertificates(spec, options));
 }
