@@ -181,3 +181,11 @@ describe('render topology', () => {
     expect(renderTopology(specOf({ image: 'a"]<b>`' }))).toContain('f, a#34;#93;#60;b#62;#96;<br/>');
   });
 });
+
+test("a stack's data volume keeps its resource when an earlier one leaves the list", () => {
+  const volumes = (dataVolumes) =>
+    Object.keys(heat({ roles: { Db: { dataVolumes } } }).resources).filter((name) => name.startsWith('Db.volumes'));
+  expect(volumes([{ size: 10 }, { size: 50 }])).toEqual(['Db.volumes_0', 'Db.volumes_1']);
+  expect(volumes([{ size: 50, slot: 1 }])).toEqual(['Db.volumes_1']);
+  expect(() => volumes([1, 2].map((size) => ({ size, slot: 1 })))).toThrow(/same slot/);
+});

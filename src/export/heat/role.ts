@@ -1,4 +1,7 @@
 // One role: its ResourceGroup of servers, and the groups that keep in step with it.
+
+import { OverkubeError } from '../../core/errors.js';
+import { matchDisks } from '../../model/data-volumes.js';
 import { generatedFormat } from '../../model/hostnames.js';
 import type { Role } from '../../model/roles.js';
 import type { VolumeSpec } from '../../spec/roles.js';
@@ -143,6 +146,14 @@ function dataVolume(role: Role, volume: VolumeSpec, slot: number): [string, Hot]
   ];
 }
 
+/** Heat knows a volume by its resource's name, so that follows `slot` where the file gives one. */
+function dataVolumes(role: Role): [string, Hot][] {
+  const { slots } = matchDisks(role.dataVolumes, []);
+  if (new Set(slots).size < slots.length)
+    throw new OverkubeError('input', `Two of role ${role.name}'s dataVolumes have the same slot.`);
+  return role.dataVolumes.flatMap((volume, place) => dataVolume(role, volume, slots[place] ?? place));
+}
+
 function hasFloatingIps(spec: Spec, role: Role): boolean {
   return role.controlPlane && !isDirect(spec);
 }
@@ -168,7 +179,7 @@ export function rolePart(spec: Spec, role: Role): Part {
       ...machines(spec, role),
       [`${role.name}.server_group`]: serverGroup(role),
       [`${role.name}.floating_ips`]: floatingIps(spec, role),
-      ...Object.fromEntries(role.dataVolumes.flatMap((volume, slot) => dataVolume(role, volume, slot))),
+      ...Object.fromEntries(dataVolumes(role)),
     },
   };
 }
