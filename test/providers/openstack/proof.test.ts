@@ -70,6 +70,8 @@ describe('data volumes', () => {
       expect.objectContaining({ code: 'volumes-unread' }),
     );
     expect(await refusal(fake, worker({ count: 2, dataVolumes: [{ size: 1 }] }))).toMatch(/Cinder gave no list/);
+    for (const root of [{ rootVolume: { size: 20 } }, { flavor: 'm1.diskless' }])
+      expect(await refusal(fake, worker(root))).toMatch(/Cinder gave no list/);
   });
 });
 

@@ -10,7 +10,7 @@ import type { Live } from '../../live.js';
 import { type Comparison, gone, inTurn, type Resource, stayingNodes } from '../../resource.js';
 import { isAttached, type Parts } from '../../state/machines.js';
 import { VOLUME_ID_KEY, wasNeverAttached } from '../../state/ownership.js';
-import { deleteVolume, recordIdIfAbsent, snapshotsIn } from './volume.js';
+import { deleteVolume, recordIdIfAbsent, snapshotsIn, unlisted } from './volume.js';
 
 interface Details {
   blueprints: Blueprints;
@@ -95,6 +95,7 @@ export const rootVolume: Resource<Details> = {
       const node = nodeKey(member);
       const { rootVolume: wanted, image } = blueprints.byRole.get(member.role.name) ?? {};
       if (!wanted || !image) continue;
+      if (observed.all.volumeFailure) diff.refuse(undefined, unlisted(observed.all.volumeFailure));
       diff.add(create(node, { member, wanted, imageRef: image.id }, inTurn(turn, [], bootable(node))));
       const freed = observed.nodes.of(node).rootVolumes.filter(({ id }) => diff.deleted.has(id));
       diff.need('volumes', 1 - freed.length);

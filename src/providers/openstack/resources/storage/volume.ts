@@ -15,6 +15,8 @@ import { aboutNode, type Comparison, type Resource } from '../../resource.js';
 import { CSI_CLUSTER_KEY } from '../../state/made-by-kubernetes.js';
 import { VOLUME_ID_KEY, wasNeverAttached } from '../../state/ownership.js';
 
+export const unlisted = ({ message }: Error): string => `Cinder gave no list of volumes: ${message}`;
+
 interface Deletion {
   volume: Volume;
   /** The cluster's servers that have it and stay. */
@@ -104,10 +106,8 @@ export const volume: Resource = {
       );
     }
     if (!all.volumeFailure) return;
-    const needed =
-      desired.deleteVolumes ||
-      desired.creating.some(({ member }) => member.role.dataVolumes.length > 0 || member.role.rootVolume);
-    const message = `Cinder gave no list of volumes: ${all.volumeFailure.message}`;
+    const needed = desired.deleteVolumes || desired.creating.some(({ member }) => member.role.dataVolumes.length > 0);
+    const message = unlisted(all.volumeFailure);
     if (needed) diff.refuse(undefined, message);
     else diff.warn('volumes-unread', `No volume is checked or deleted, since ${message}`);
   },
