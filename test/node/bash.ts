@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { changingScript, readingScript } from '../../src/node/access/script.js';
 import { scratchFolder } from '../scratch.js';
 
-const ROOTED = /(?<![\w}/])\/(etc|var|run|opt|usr\/local)\b/g;
+const ROOTED = /(?<![\w}/])\/(boot|etc|var|run|opt|usr\/local)\b/g;
 const STUBBED =
   'systemctl kubeadm kubectl ctr ip iptables-save iptables-restore nft modprobe sysctl journalctl sync sleep';
 

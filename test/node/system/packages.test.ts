@@ -51,3 +51,13 @@ test('an update names what changed, also after a try that failed, and when it is
     [],
   ]);
 });
+
+test('a kernel that a failed try has installed still takes a reboot, and an old one does not', async () => {
+  const [machine, calm] = [machineWith({ a: '1' }, { a: '2' }), machineWith({ a: '1' }, { a: '2' })];
+  for (const one of [machine, calm]) one.write('/boot/vmlinuz-6.1');
+  machine.write('/broken');
+  await expect(updatePackages(machine, 'A')).rejects.toThrow();
+  machine.write('/boot/vmlinuz-6.2');
+  await Promise.all([updatePackages(machine, 'A'), updatePackages(calm, 'A')]);
+  expect([machine.has('/run/reboot-required'), calm.has('/run/reboot-required')]).toEqual([true, false]);
+});

@@ -11,7 +11,8 @@ if [ -e "$MANIFESTS/kube-apiserver.yaml" ]; then
   systemctl stop kubelet
   for component in kube-controller-manager kube-scheduler kube-apiserver etcd; do
     signal_container $component SIGTERM
-    within 10 has_stopped $component || signal_container $component SIGKILL
+    # Silently, since a write to a connection that has dropped would end the script here.
+    within 10 has_stopped $component 2>/dev/null || signal_container $component SIGKILL
   done
 fi
 systemctl reboot || {

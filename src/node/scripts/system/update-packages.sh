@@ -14,10 +14,9 @@ if [ ! -e "$record" ]; then
     installed >before
     mv before "$record.before"
   fi
-  kernels=$(echo /boot/vmlinuz*)
   apt_get upgrade --with-new-pkgs
   # Debian flags a new kernel only where unattended-upgrades is installed.
-  [ "$kernels" = "$(echo /boot/vmlinuz*)" ] || touch /run/reboot-required
+  [ -z "$(find /boot/vmlinuz* -type f -cnewer "$record.before" 2>/dev/null)" ] || touch /run/reboot-required
   cat /proc/sys/kernel/random/boot_id >report
   installed | awk 'NR == FNR { old[$1] = $2; next } old[$1] "" != $2 "" { print $1, (old[$1] == "" ? "-" : old[$1]), $2 }' \
     "$record.before" - >>report
