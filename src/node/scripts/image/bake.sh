@@ -14,7 +14,7 @@ done
 put_files "${files[@]}"
 
 # A boot waits up to 2 s to learn that no other machine has its link-local address, which comes from the port's MAC.
-echo 'net.ipv6.conf.*.dad_transmits = 0' | put 644 /etc/sysctl.d/10-overkube-first-boot.conf
+echo 'net.ipv6.conf.*.accept_dad = 0' | put 644 /etc/sysctl.d/10-overkube-first-boot.conf
 
 install_packages ca-certificates curl
 apt_update

@@ -39,6 +39,7 @@ printf %s "${machine_settings//\/RESOLV_CONF/$resolv_conf}" | put 644 /etc/kuber
 
 # A baked image has it only to shorten its first boot.
 rm -f /etc/sysctl.d/10-overkube-first-boot.conf
+due units systemctl daemon-reload
 await_first_boot
 activate_settings
 rm -f $DUE/kubelet
