@@ -5,6 +5,8 @@ import type { Run, Wait } from '../../../core/run.js';
 const SHORTEST_PAUSE = 300;
 const LONGEST_PAUSE = 4000;
 const GROWTH = 1.03;
+/** A cloud that answers slowly is loaded, and polling would take from the work that it waits for. */
+const PAUSE_PER_ANSWER = 3;
 
 /** `waiting` is the number of resources that are being waited for. */
 type ListBusy = (waiting: number) => Promise<{ id: string }[]>;
@@ -57,8 +59,8 @@ export class Watcher {
       await this.#run.sleep(this.#pause);
       const started = clock.now();
       const busy = await this.#listBusy(this.#waiting);
-      // Pauses grow with the wait, and with the time that a loaded cloud takes to answer.
-      this.#pause = Math.min(LONGEST_PAUSE, Math.max(this.#pause * GROWTH, clock.now() - started));
+      const answered = clock.now() - started;
+      this.#pause = Math.min(LONGEST_PAUSE, Math.max(this.#pause * GROWTH, answered * PAUSE_PER_ANSWER));
       return new Set(busy.map(({ id }) => id));
     } finally {
       this.#poll = undefined;
