@@ -27,6 +27,8 @@ export interface Surroundings {
   api: Kubernetes;
   /** Does not fail. `onBegin` is called before the job's first change. */
   doJob(job: Job, onBegin: () => void): Promise<Report>;
+  /** A job is likely to follow at once, so its process may start while the agent looks at the cluster. */
+  expectJob?(): void;
   pod: string | undefined;
   node: string | undefined;
 }
@@ -75,6 +77,7 @@ export class Agent implements Desk {
   async live(): Promise<void> {
     const { run } = this;
     while (!run.signal.aborted) {
+      if (this.#wake.signal.aborted) this.surroundings.expectJob?.();
       this.#wake = new AbortController();
       const hasWorked = await this.turn().catch((error: unknown) => run.warn('turn-failed', messageOf(error)));
       // Between two jobs too, so that a person who waits gets the lock.

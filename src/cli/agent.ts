@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { GRPC_PORT } from '../addons/agent/tls.js';
 import { METRICS_PORT } from '../addons/agent/workload.js';
-import { doJobInChild, type Word } from '../agent/child.js';
+import { jobsInChildren, type Word } from '../agent/child.js';
 import { connectFromPod } from '../clients/kubernetes/credentials.js';
 import type { OverkubeEvent } from '../core/events.js';
 import { Run, type RunOptions } from '../core/run.js';
@@ -24,7 +24,7 @@ async function parent(options: RunOptions, program: string): Promise<void> {
   const { Agent } = await import('../agent/agent.js');
   const agent = new Agent(run, {
     api: connectFromPod(run, run.env.SERVICE_ACCOUNT_FOLDER).api,
-    doJob: (job, onBegin) => doJobInChild(run, program, job, onBegin),
+    ...jobsInChildren(run, program),
     pod: run.env.POD_NAME,
     node: run.env.NODE_NAME,
   });

@@ -74,6 +74,8 @@ function deployment({ spec, foundation }: Inputs): Deployment {
     env: [
       ...apiEnv(foundation?.endpoint.address),
       ...Object.entries(FRUGAL_NODE.env).map(([name, value]) => ({ name, value })),
+      // In memory, and the pod's own.
+      { name: 'BYTECODE_FOLDER', value: '/dev/shm' },
       fromField('POD_NAME', 'metadata.name'),
       fromField('NODE_NAME', 'spec.nodeName'),
       ...tls.map(({ path }) => ({ name: 'TLS_FOLDER', value: path })),
