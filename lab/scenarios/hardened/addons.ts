@@ -14,6 +14,26 @@ export async function checkMetrics(cluster: Cluster, nodes: Nodes): Promise<void
     assert.match(settings, /caBundle: \w/);
     assert.doesNotMatch(settings, /insecure/i);
   });
+
+  await check("it makes way for another server's objects, which stay, and comes back when they go", async () => {
+    const theirs = ['-n', 'kube-system', 'apiservice/v1beta1.metrics.k8s.io', 'service/metrics-server'];
+    const uids = (): Promise<string> => cluster.kubectl(['get', ...theirs, '-o', 'jsonpath={..uid}']);
+    const [service, group] = [{ name: 'metrics-server', namespace: 'kube-system' }, 'metrics.k8s.io'];
+    const spec = { service, group, version: 'v1beta1', groupPriorityMinimum: 100, versionPriority: 100 };
+    await cluster.kubectl(['delete', ...theirs]);
+    await cluster.create(
+      { apiVersion: 'v1', kind: 'Service', metadata: service, spec: { ports: [{ port: 443 }] } },
+      { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', metadata: { name: `v1beta1.${group}` }, spec },
+    );
+    const before = await uids();
+    await cluster.apply();
+    assert.equal(await uids(), before);
+    for (const kind of ['daemonset', 'serviceaccount'])
+      assert.equal(await exists(cluster, '-n', 'kube-system', kind, 'metrics-server'), false, kind);
+    await cluster.kubectl(['delete', ...theirs]);
+    await cluster.apply();
+    await until('metrics again', () => cluster.kubectl(['top', 'nodes']));
+  });
 }
 
 function policy(name: string, ingress: object[]): object {
