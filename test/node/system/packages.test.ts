@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { describeUpdate } from '../../../src/executor/nodes/refresh/packages.js';
 import { fetchPackages, updatePackages } from '../../../src/node/system/packages.js';
@@ -57,6 +58,8 @@ test('a kernel that a failed try has installed still takes a reboot, and an old 
   for (const one of [machine, calm]) one.write('/boot/vmlinuz-6.1');
   machine.write('/broken');
   await expect(updatePackages(machine, 'A')).rejects.toThrow();
+  // Files get their times from a clock that ticks every few milliseconds.
+  await sleep(50);
   machine.write('/boot/vmlinuz-6.2');
   await Promise.all([updatePackages(machine, 'A'), updatePackages(calm, 'A')]);
   expect([machine.has('/run/reboot-required'), calm.has('/run/reboot-required')]).toEqual([true, false]);
