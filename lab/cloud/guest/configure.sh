@@ -9,6 +9,9 @@ for user in service "${USERS[@]}"; do
   [ -s "passwords/$user" ] || openssl rand -hex 16 >"passwords/$user"
 done
 SERVICE_PASSWORD=$(<passwords/service)
+# Neutron and Cinder default to 100 connections for each worker, and an idle one keeps its place for 900 s.
+# Heat alone leaves that many open, and then nobody gets in. This is Nova's default.
+WSGI_CONNECTIONS=1000
 
 db() { echo "mysql+pymysql://root@localhost/$1?unix_socket=/run/mysqld.sock&charset=utf8"; }
 login() {
@@ -160,6 +163,7 @@ cat >etc/neutron.conf <<END
 $(common neutron network)
 bind_host = $API
 api_workers = 1
+wsgi_default_pool_size = $WSGI_CONNECTIONS
 rpc_workers = 1
 rpc_state_report_workers = 0
 api_paste_config = /etc/neutron/api-paste.ini
@@ -236,6 +240,7 @@ $(common cinder volumev3)
 my_ip = $API
 osapi_volume_listen = $API
 osapi_volume_workers = 1
+wsgi_default_pool_size = $WSGI_CONNECTIONS
 api_paste_config = /etc/cinder/api-paste.ini
 state_path = /lab/cinder
 enabled_backends = fake
