@@ -6,7 +6,7 @@ import { Run } from '../../src/core/run.js';
 import { specSchema } from '../../src/spec/schema.js';
 import { CONTRACT } from '../../test/contract/suite.js';
 import { World } from '../../test/contract/world.js';
-import { check, openstackJson, scenario } from './support/index.js';
+import { catalog, check, scenario } from './support/index.js';
 
 /** More than Heat keeps open for a stack of 50 servers. */
 const IDLE_CONNECTIONS = 200;
@@ -26,8 +26,7 @@ await scenario('contract', async () => {
   const settings = await loadCloudSettings(specSchema.parse({}), process.env);
   for (const [title, body] of Object.entries(CONTRACT)) await check(title, () => World.run(body, new Run(), settings));
 
-  const [services = []] = await openstackJson<{ Name: string; Endpoints: { url: string }[] }[]>('catalog list');
-  for (const { Name, Endpoints } of services) {
+  for (const { Name, Endpoints } of await catalog()) {
     const { origin } = new URL(Endpoints[0]?.url ?? '');
     await check(`${Name} answers beside ${IDLE_CONNECTIONS} idle connections`, () =>
       answersBesideIdleConnections(origin),

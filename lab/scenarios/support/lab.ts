@@ -86,11 +86,21 @@ export interface Resource {
 export type Kind = keyof typeof LISTINGS;
 export type Inventory = Record<Kind, Resource[]>;
 
-let catalog: Promise<{ Type: string }[][]> | undefined;
+interface CatalogEntry {
+  Name: string;
+  Type: string;
+  Endpoints: { url: string }[];
+}
+
+let listedCatalog: Promise<CatalogEntry[][]> | undefined;
+
+export async function catalog(): Promise<CatalogEntry[]> {
+  listedCatalog ??= openstackJson('catalog list');
+  return (await listedCatalog).flat();
+}
 
 async function hasOctavia(): Promise<boolean> {
-  catalog ??= openstackJson('catalog list');
-  return (await catalog).flat().some((service) => service.Type === 'load-balancer');
+  return (await catalog()).some((service) => service.Type === 'load-balancer');
 }
 
 /** What the project holds, of all kinds or of some (the others are left empty), in an order fit for comparing. */
